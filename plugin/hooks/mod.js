@@ -39,11 +39,11 @@ async function wake($, text) {
 
 /** @param {EngineInterface} $ @param {Order} order */
 async function obey($, { note, notice, log, status }) {
-  if (log) $.ui.log(log);
-  if (status !== undefined) $.ui.status(status || undefined);
   if (note) await $.session.append({ message: { type: 'user', content: [{ type: 'text', text: note }] } });
   // Not awaited: a notice can wait a long time behind a tool or a dialog.
   if (notice) wake($, notice).catch((error) => debug($, error));
+  if (log) $.ui.log(log);
+  if (status !== undefined) $.ui.status(status || undefined);
 }
 
 /** @param {EngineInterface} $ */

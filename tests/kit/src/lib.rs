@@ -8,6 +8,7 @@ mod home;
 mod host;
 mod mcp;
 mod process;
+pub mod real;
 mod stream;
 mod wait;
 
