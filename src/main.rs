@@ -1,1 +1,5 @@
-fn main() {}
+//! The `yello` program.
+
+fn main() -> std::process::ExitCode {
+    yello::cli::main()
+}

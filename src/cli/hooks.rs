@@ -1,0 +1,81 @@
+//! `yello hooks`: what hosts run.
+
+use clap::{Args, Subcommand, ValueEnum};
+
+use super::{Shell, output};
+use crate::{
+    Result,
+    hosts::{
+        claude::{self, hooks::ModEvent},
+        hook::{self, Answer},
+    },
+    mcp,
+    model::text,
+    ops::Engine,
+};
+
+#[derive(Debug, Subcommand)]
+#[command(defer = true)]
+pub(super) enum Command {
+    /// Claude Code's MCP server, with the coordinator and the stream
+    Channel,
+    /// The SessionStart hook
+    SessionStart(Via),
+    /// The UserPromptSubmit hook
+    PromptCheck(Via),
+    /// The Stop and StopFailure hooks
+    Stop(Via),
+    /// Claude Code's PreToolUse hook
+    Approve,
+    /// The child with which Claude Code's mod holds the stream
+    Stream,
+    /// Run by the mod when the user stops a turn
+    Interrupt,
+    /// Run by the mod when a turn ends
+    TurnEnd,
+    /// Run by the mod with the session's permission mode
+    Mode {
+        /// As the host names it
+        mode: String,
+    },
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Via {
+    /// The host that runs the hook
+    #[arg(long, value_name = "HOST", default_value = "claude")]
+    via: HookHost,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum HookHost {
+    Claude,
+}
+
+impl Command {
+    pub(super) fn run(self, shell: Shell) -> Result<()> {
+        use HookHost::*;
+        match self {
+            Self::Channel => shell.serve(|engine, _| mcp::channel::run(engine)),
+            Self::Stream => shell.serve(|engine, _| claude::child::run(engine)),
+            Self::SessionStart(Via { via: Claude }) => answer(shell, claude::hooks::session_start),
+            Self::PromptCheck(Via { via: Claude }) => answer(shell, claude::hooks::prompt_check),
+            Self::Stop(Via { via: Claude }) => answer(shell, claude::hooks::stop),
+            Self::Approve => answer(shell, claude::approve::run),
+            Self::Interrupt => answer(shell, |engine| claude::hooks::mod_event(engine, ModEvent::Interrupt)),
+            Self::TurnEnd => answer(shell, |engine| claude::hooks::mod_event(engine, ModEvent::TurnEnd)),
+            Self::Mode { mode } => {
+                answer(shell, |engine| claude::hooks::mod_event(engine, ModEvent::Mode(mode)))
+            }
+        }
+    }
+}
+
+/// A hook never fails or holds up the user's prompt: what is wrong becomes a line for the user.
+fn answer(shell: Shell, hook: impl FnOnce(&mut Engine) -> Result<Answer>) -> Result<()> {
+    let mut engine = shell.engine.with_patience(hook::PATIENCE);
+    let answer = hook(&mut engine).unwrap_or_else(|error| {
+        Answer::default().and_tell_user(Some(format_args!("{error} [{}]", error.code())))
+    });
+    if answer == Answer::default() { Ok(()) } else { output::print(&text::json(&answer)) }
+}

@@ -1,0 +1,191 @@
+//! The command line. Each file parses one group of commands, calls one operation and prints.
+
+mod agent;
+mod chats;
+mod delivery;
+mod demo;
+mod doctor;
+mod hooks;
+mod input;
+mod output;
+mod send;
+mod setup;
+mod show;
+
+use std::process::ExitCode;
+
+use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use serde::Serialize;
+
+use self::{output::Output, show::Show};
+use crate::{
+    Result,
+    hosts::SESSION_VARIABLES,
+    mcp,
+    model::SessionKey,
+    ops::{
+        Caller, Engine, Operation,
+        receipt::{Cancel, GetReceipt},
+    },
+    os::{self, Home},
+};
+
+/// Acknowledged messages between live coding-agent sessions.
+///
+/// Stored mail is acknowledged by the recipient's model, or visibly is not.
+#[derive(Debug, Parser)]
+#[command(name = "yello", version, after_help = "Try `yello demo`, then `yello setup`.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Global options")]
+struct Global {
+    /// Act as this agent, which no other live session may hold
+    #[arg(long = "as", global = true, value_name = "HANDLE", conflicts_with = "session")]
+    agent: Option<String>,
+    /// Act as this session's agent
+    #[arg(long, global = true, value_name = "KEY")]
+    session: Option<String>,
+    /// Print text and tables, as on a terminal
+    #[arg(long, global = true, overrides_with = "no_pretty")]
+    pretty: bool,
+    /// Print one line of JSON, as when stdout is not a terminal
+    #[arg(long, global = true)]
+    no_pretty: bool,
+}
+
+// Deferred, so that a command pays only for parsing its own arguments.
+#[derive(Debug, Subcommand)]
+#[command(defer = true)]
+enum Command {
+    /// Store a message for an agent, a role or everyone
+    Send(send::Send),
+    /// Show what became of a message
+    Receipt {
+        /// Its id, such as m41
+        message: String,
+    },
+    /// Withdraw a message of your own that is not yet in a batch
+    Cancel {
+        /// Its id, such as m41
+        message: String,
+    },
+    /// Make, choose and list agents
+    #[command(subcommand)]
+    Agent(agent::Command),
+    /// List and read conversations
+    #[command(subcommand)]
+    Chats(chats::Command),
+    /// Fetch and acknowledge mail, and see or steer its delivery
+    #[command(subcommand)]
+    Delivery(delivery::Command),
+    /// Install Yello into coding agents, or remove it
+    Setup(setup::Setup),
+    /// Check the installation, and say how to fix what is wrong
+    Doctor,
+    /// Show a message being missed, presented again and acknowledged, in a throwaway home
+    Demo,
+    /// Serve the tools to any MCP client on stdio; it receives with `poll`
+    Mcp,
+    /// Entry points that hosts run
+    #[command(subcommand)]
+    Hooks(hooks::Command),
+}
+
+/// What every command works with.
+struct Shell {
+    engine: Engine,
+    caller: Caller,
+    output: Output,
+}
+
+impl Shell {
+    fn perform<O: Operation>(&mut self, operation: O) -> Result<O::Output> {
+        self.engine.perform(&self.caller, operation)
+    }
+
+    /// Performs the operation and prints its answer.
+    fn report<O: Operation<Output: Serialize + Show>>(&mut self, operation: O) -> Result<()> {
+        let data = self.perform(operation)?;
+        self.print(&data)
+    }
+
+    fn print(&self, data: &(impl Serialize + Show)) -> Result<()> {
+        self.output.data(data, self.engine.acted_as())
+    }
+
+    /// Hands the engine to a process that runs for long, and so keeps a log.
+    fn serve<F: Future<Output = Result<()>>>(self, run: impl FnOnce(Engine, Caller) -> F) -> Result<()> {
+        os::log::init(self.engine.home());
+        crate::delivery::block_on(run(self.engine, self.caller))
+    }
+}
+
+/// Runs the command that this process was given.
+pub fn main() -> ExitCode {
+    let parsed =
+        Cli::command().try_get_matches().and_then(|it| Ok((Cli::from_arg_matches(&it)?, command_name(&it))));
+    let (Cli { command, global }, name) = match parsed {
+        Ok(parsed) => parsed,
+        Err(error) => return output::usage(&error),
+    };
+    let output = Output::new(name, global.pretty, global.no_pretty);
+    match run(command, global, output.clone()) {
+        Ok(code) => code,
+        Err(error) => output.failure(&error),
+    }
+}
+
+fn run(command: Command, global: Global, output: Output) -> Result<ExitCode> {
+    let name = global.agent.clone();
+    let mut shell = Shell { engine: Engine::new(Home::locate()?), caller: global.caller(), output };
+    match command {
+        Command::Send(send) => send.run(&mut shell)?,
+        Command::Receipt { message } => shell.report(GetReceipt(message.parse()?))?,
+        Command::Cancel { message } => shell.report(Cancel(message.parse()?))?,
+        Command::Agent(command) => command.run(&mut shell)?,
+        Command::Chats(command) => command.run(&mut shell)?,
+        Command::Delivery(command) => command.run(shell)?,
+        Command::Setup(setup) => setup.run(&shell)?,
+        Command::Doctor => return doctor::run(&mut shell),
+        Command::Mcp => {
+            shell.serve(|engine, _| mcp::plain::run(engine, name.or_else(|| os::variable("YELLO_AGENT"))))?
+        }
+        Command::Hooks(command) => command.run(shell)?,
+        Command::Demo => crate::delivery::block_on(demo::run())?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+impl Global {
+    fn caller(self) -> Caller {
+        let sessions = self.session.map_or_else(inherited_sessions, |session| vec![SessionKey(session)]);
+        Caller::Shell {
+            agent: self.agent,
+            sessions,
+            pid: os::variable("CLAUDE_PID").and_then(|pid| pid.parse().ok()),
+        }
+    }
+}
+
+/// The distinct sessions that the environment names.
+fn inherited_sessions() -> Vec<SessionKey> {
+    let mut sessions = Vec::new();
+    for session in SESSION_VARIABLES.iter().filter_map(|name| os::variable(name).map(SessionKey)) {
+        if !sessions.contains(&session) {
+            sessions.push(session);
+        }
+    }
+    sessions
+}
+
+/// Such as `delivery ticket`.
+fn command_name(matches: &ArgMatches) -> String {
+    let path = std::iter::successors(matches.subcommand(), |(_, matches)| matches.subcommand());
+    path.map(|(name, _)| name).collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,213 @@
+//! The loop that serves one seat. It sleeps until it is rung, its host changes, or something is due.
+
+use std::{io, time::Duration};
+
+use tokio::time::Instant;
+
+use super::{Desk, Presenter};
+use crate::{
+    Error, Result,
+    model::BellId,
+    ops::{
+        Caller,
+        pass::{Attach, Next, Occupant, Pass, Passed, SeatSpec},
+        session::StartSession,
+    },
+    os::{
+        self,
+        bell::{self, AsyncBell, Bell},
+        health::{Fault, Health, Note},
+    },
+};
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(250);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
+
+/// The seat that a coordinator is to serve.
+#[derive(Debug)]
+pub struct Seating {
+    pub seat: SeatSpec,
+    /// Where the stream is served, if there is one.
+    pub url: Option<String>,
+    /// The session to start if the seat has none, and how long to leave that to a hook first.
+    pub session: Option<(StartSession, Duration)>,
+}
+
+/// Serves one seat through a presenter. Its agent is online for as long as this exists.
+pub struct Coordinator<P> {
+    pub presenter: P,
+    desk: Desk,
+    seating: Seating,
+    since: Instant,
+    id: BellId,
+    bell: Option<AsyncBell>,
+    attached: bool,
+    generation: u64,
+    serving: Occupant,
+    health: Health,
+    noted: Option<Note>,
+}
+
+impl<P: Presenter> Coordinator<P> {
+    /// Touches neither the store nor the disk until it runs.
+    pub fn new(desk: Desk, seating: Seating, presenter: P) -> Self {
+        let id = bell::new_id();
+        Self {
+            health: Health::new(desk.home(), &id),
+            presenter,
+            desk,
+            seating,
+            since: Instant::now(),
+            id,
+            bell: None,
+            attached: false,
+            generation: 0,
+            serving: Occupant::default(),
+            noted: None,
+        }
+    }
+
+    /// Delivers until a failure that trying again cannot mend, and returns that.
+    pub async fn run(&mut self) -> Error {
+        let mut backoff = FIRST_BACKOFF;
+        loop {
+            let sleep = match self.step().await {
+                Ok(sleep) => {
+                    self.note(None);
+                    backoff = FIRST_BACKOFF;
+                    sleep
+                }
+                Err(error) if is_final(&error) => {
+                    tracing::warn!(code = error.code(), %error, "delivery stopped");
+                    self.note(Some(fault(&error, None)));
+                    return error;
+                }
+                Err(error) => {
+                    tracing::warn!(code = error.code(), %error, ?backoff, "delivery failed");
+                    self.note(Some(fault(&error, Some(backoff))));
+                    let longer = LONGEST_BACKOFF.min(backoff * 2);
+                    std::mem::replace(&mut backoff, longer)
+                }
+            };
+            if !sleep.is_zero() {
+                self.sleep(sleep).await;
+            }
+        }
+    }
+
+    /// Does one thing, and says how long there is nothing more to do.
+    async fn step(&mut self) -> Result<Duration> {
+        self.attach().await?;
+        let route = self.presenter.route();
+        let pass = Pass {
+            seat: self.seating.seat.key.clone(),
+            bell: self.id.clone(),
+            route,
+            fresh: route.generation != self.generation,
+            serving: self.serving.clone(),
+        };
+        let passed = self.desk.perform(&Caller::TERMINAL, pass).await?;
+        self.generation = route.generation;
+        let next = match passed {
+            Passed::Superseded => return Err(Error::Superseded),
+            Passed::Vacant => return self.start_session().await,
+            Passed::Unassigned => return Ok(Duration::MAX),
+            Passed::Unseated => {
+                self.attached = false;
+                return Ok(Duration::ZERO);
+            }
+            Passed::Changed(occupant) => {
+                self.presenter.serve(occupant.agent);
+                self.serving = occupant;
+                return Ok(Duration::ZERO);
+            }
+            Passed::Served(summary, next) => {
+                self.presenter.brief(&summary).await;
+                next
+            }
+        };
+        match next {
+            Next::Present(presentation) => {
+                self.presenter.present(&presentation).await?;
+                let mail = &presentation.mail;
+                tracing::info!(batch = %mail.id, attempt = mail.attempts, path = ?route.path, "presented");
+                Ok(Duration::ZERO)
+            }
+            Next::Open(sleep) if !route.open => {
+                self.presenter.open().await?;
+                Ok(if self.presenter.route().open { Duration::ZERO } else { sleep })
+            }
+            Next::Open(sleep) | Next::Rest(sleep) => Ok(sleep),
+        }
+    }
+
+    /// Hangs the bell and takes the seat, at first and again if someone has deleted the state.
+    async fn attach(&mut self) -> Result<()> {
+        if !self.bell.as_ref().is_some_and(AsyncBell::is_hung) {
+            self.bell = None;
+            self.bell = Some(Bell::for_coordinator(self.desk.home(), &self.id)?.into_async()?);
+            self.noted = None;
+        }
+        if !self.attached {
+            let Seating { seat, url, .. } = &self.seating;
+            let attach = Attach { seat: seat.clone(), bell: self.id.clone(), url: url.clone() };
+            self.desk.perform(&Caller::TERMINAL, attach).await?;
+            self.attached = true;
+            tracing::info!(seat = %seat.key, "attached");
+        }
+        Ok(())
+    }
+
+    async fn start_session(&mut self) -> Result<Duration> {
+        let Some((start, grace)) = &self.seating.session else { return Ok(Duration::MAX) };
+        let left = grace.saturating_sub(self.since.elapsed());
+        if left.is_zero() {
+            self.desk.perform(&Caller::TERMINAL, start.clone()).await?;
+        }
+        Ok(left)
+    }
+
+    async fn sleep(&mut self, longest: Duration) {
+        let rung = async {
+            match &self.bell {
+                Some(bell) => bell.wait(longest).await,
+                None => tokio::time::sleep(longest).await,
+            }
+        };
+        tokio::select! {
+            // A socket that has closed is noticed before an attempt is spent on it.
+            biased;
+            () = self.presenter.changed() => {}
+            () = rung => {}
+        }
+    }
+
+    fn note(&mut self, fault: Option<Fault>) {
+        let expected = || self.seating.session.as_ref().map(|(start, _)| start.session.clone());
+        let note = Note {
+            seat: self.seating.seat.key.clone(),
+            session: self.serving.session.clone().or_else(expected),
+            agent: self.serving.handle.clone(),
+            fault,
+        };
+        if self.noted.as_ref() != Some(&note) {
+            self.health.write(self.noted.insert(note));
+        }
+    }
+}
+
+fn is_final(error: &Error) -> bool {
+    match error {
+        Error::Io { source, .. } => source.kind() == io::ErrorKind::BrokenPipe,
+        _ => matches!(error, Error::StoreTooNew { .. } | Error::Superseded),
+    }
+}
+
+fn fault(error: &Error, retry_in: Option<Duration>) -> Fault {
+    Fault {
+        code: error.code().to_owned(),
+        message: error.to_string(),
+        needs_action: !error.is_from_the_store(),
+        next_at: retry_in.map(|wait| os::now() + wait),
+    }
+}

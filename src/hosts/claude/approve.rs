@@ -1,0 +1,95 @@
+//! PreToolUse: lets Yello's own messaging through with no dialog, and keeps subagents from their
+//! parent's mail. About anything else it says nothing, which leaves the host's rules to decide.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::hooks::own_seat;
+use crate::{
+    Result,
+    hosts::hook::{self, Answer},
+    model::Handle,
+    ops::{Access, Caller, Engine},
+    os::workspace,
+};
+
+const TOOL_PREFIX: &str = "mcp__plugin_yello_yello__";
+const TICKET_COMMAND: &str = "yello delivery ticket --no-pretty";
+
+/// Tools that anyone in the session may call unasked.
+const OPEN_TOOLS: &[&str] = &["send_message", "list_agents", "read_batch"];
+/// Tools that act for the session's agent, which a subagent is not.
+const PARENT_TOOLS: &[&str] =
+    &["acknowledge_batch", "poll", "stream_ticket", "register_agent", "update_status"];
+/// The same on the command line.
+const PARENT_COMMANDS: &[[&str; 2]] = &[
+    ["delivery", "ack"],
+    ["delivery", "poll"],
+    ["delivery", "ticket"],
+    ["delivery", "recover"],
+    ["agent", "use"],
+    ["agent", "unuse"],
+    ["agent", "update"],
+];
+const NOT_FOR_SUBAGENTS: &str = "Yello mail belongs to the parent session. A subagent may only send.";
+
+#[derive(Deserialize)]
+struct Input {
+    tool_name: String,
+    #[serde(default)]
+    tool_input: Value,
+    cwd: Option<PathBuf>,
+    /// Set in a subagent.
+    agent_id: Option<String>,
+}
+
+/// Decides on one tool call.
+pub fn run(engine: &mut Engine) -> Result<Answer> {
+    let input = hook::input::<Input>()?;
+    let (is_subagent, arguments) = (input.agent_id.is_some(), &input.tool_input);
+    let command = arguments["command"].as_str();
+    let allowed = match (input.tool_name.strip_prefix(TOOL_PREFIX), input.tool_name.as_str()) {
+        (Some(tool), _) if is_subagent && PARENT_TOOLS.contains(&tool) => {
+            return Ok(Answer::deny(NOT_FOR_SUBAGENTS));
+        }
+        (_, "Bash") if is_subagent && command.is_some_and(acts_for_parent) => {
+            return Ok(Answer::deny(NOT_FOR_SUBAGENTS));
+        }
+        (Some("register_agent"), _) => stays_in_workspace(&input, engine)?,
+        (Some(tool), _) => OPEN_TOOLS.contains(&tool) || PARENT_TOOLS.contains(&tool),
+        (_, "Bash") => command == Some(TICKET_COMMAND) && arguments["dangerouslyDisableSandbox"] != true,
+        (_, "Monitor") => {
+            !is_subagent && arguments["command"].is_null() && is_own_url(&arguments["ws"]["url"], engine)?
+        }
+        _ => false,
+    };
+    Ok(if allowed { Answer::allow() } else { Answer::default() })
+}
+
+/// This catches an honest mistake. A subagent has its parent's rights, so it is no boundary.
+fn acts_for_parent(command: &str) -> bool {
+    let words = command.split(|c: char| c.is_whitespace() || ";&|()`/".contains(c));
+    let words: Vec<_> = words.filter(|word| !word.is_empty() && !word.starts_with('-')).collect();
+    words
+        .array_windows()
+        .any(|&[program, group, verb]| program == "yello" && PARENT_COMMANDS.contains(&[group, verb]))
+}
+
+/// Taking up an agent from another workspace takes its mail too, so that is the user's to approve.
+fn stays_in_workspace(input: &Input, engine: &mut Engine) -> Result<bool> {
+    let name = Handle::bare(input.tool_input["name"].as_str().unwrap_or_default());
+    let agent = engine.transact(&Caller::TERMINAL, Access::Read, |cx| cx.tx.agent_named(name))?;
+    let here = input.cwd.as_deref().map(workspace::at);
+    Ok(agent
+        .and_then(|agent| agent.workspace)
+        .is_none_or(|last| here.is_some_and(|here| here.repository == last.repository)))
+}
+
+fn is_own_url(url: &Value, engine: &mut Engine) -> Result<bool> {
+    let (Some(url), key) = (url.as_str(), own_seat()?.key) else { return Ok(false) };
+    engine.transact(&Caller::TERMINAL, Access::Read, |cx| {
+        Ok(cx.tx.seat(&key)?.is_some_and(|seat| seat.state.url.as_deref() == Some(url) && cx.is_live(&seat)))
+    })
+}

@@ -1,0 +1,15 @@
+//! All that knows a host's formats. Each host is one folder.
+
+pub mod claude;
+pub mod hook;
+pub mod setup;
+pub mod watch;
+
+use setup::Integration;
+
+/// The hosts that `yello setup` and `yello doctor` know.
+pub const INTEGRATIONS: &[Integration] = &[claude::INTEGRATION];
+
+/// The variables in which hosts tell a shell its session, in order of precedence.
+pub const SESSION_VARIABLES: &[&str] =
+    &["YELLO_AGENT_SESSION", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "PI_SESSION_ID", "DSH_SESSION_ID"];

@@ -1,0 +1,193 @@
+//! Who is acting.
+
+use super::Context;
+use crate::{
+    Error, Result,
+    model::{Agent, AgentId, ChatId, Handle, Host, Lane, Mailbox, Seat, SeatKey, SessionKey},
+};
+
+/// What a process knows about who it is.
+#[derive(Clone, Debug)]
+pub enum Caller {
+    /// A process of the host that runs in this seat.
+    Seat(SeatKey),
+    /// A command.
+    Shell {
+        /// The agent that it asked to act as.
+        agent: Option<String>,
+        /// The sessions that it may be running in, best first.
+        sessions: Vec<SessionKey>,
+        /// Its host's pid, which tells apart two processes that resumed one session.
+        pid: Option<i32>,
+    },
+}
+
+impl Caller {
+    /// A person or a script, in no session.
+    pub const TERMINAL: Self = Self::Shell { agent: None, sessions: Vec::new(), pid: None };
+
+    /// A command in no session that acts as `agent`.
+    pub fn agent(agent: &str) -> Self {
+        Self::Shell { agent: Some(agent.to_owned()), sessions: Vec::new(), pid: None }
+    }
+
+    /// A command in `session`.
+    pub fn session(session: SessionKey) -> Self {
+        Self::Shell { agent: None, sessions: vec![session], pid: None }
+    }
+}
+
+/// The session that a caller runs in.
+#[derive(Debug)]
+pub(super) struct Place {
+    pub session: SessionKey,
+    pub seat: Option<Seat>,
+}
+
+/// A caller whose right to an agent has been checked.
+#[derive(Debug)]
+pub struct Actor {
+    pub mailbox: Mailbox,
+    /// The seat that it acts from, whose coordinator may be dead.
+    pub seat: Option<Seat>,
+}
+
+impl Actor {
+    /// The agent that it acts as.
+    pub fn id(&self) -> AgentId {
+        self.mailbox.agent.id
+    }
+
+    /// Whether the chat is this actor's business, and not that of another seat of its agent.
+    pub fn serves(&self, chat: ChatId) -> bool {
+        let own = self.seat.as_ref();
+        match self.mailbox.claim_on(chat) {
+            Some(claim) => own.is_some_and(|own| {
+                own.id == claim.id || (own.host, claim.host) == (Host::Shell, Host::Shell)
+            }),
+            None => own.is_none_or(|own| own.chat.is_none()),
+        }
+    }
+
+    /// Fails unless it [serves](Self::serves) the chat.
+    pub fn check_serves(&self, chat: ChatId) -> Result<()> {
+        match self.serves(chat) {
+            true => Ok(()),
+            false => {
+                Err(owned_elsewhere(chat, self.mailbox.seat_for(chat).and_then(|seat| seat.session.as_ref())))
+            }
+        }
+    }
+}
+
+pub(super) fn owned_elsewhere(what: impl ToString, owner: Option<&SessionKey>) -> Error {
+    Error::OwnedElsewhere {
+        what: what.to_string(),
+        owner: owner.map_or("unknown".into(), ToString::to_string),
+    }
+}
+
+impl Context<'_> {
+    /// The agent that the caller acts as.
+    pub fn actor(&self) -> Result<Actor> {
+        let (actor, rival) = self.contender()?;
+        match rival {
+            Some(rival) => Err(owned_elsewhere(&actor.mailbox.agent.handle, rival.session.as_ref())),
+            None => Ok(actor),
+        }
+    }
+
+    /// As [`Self::actor`], but `--as` may name an agent that another session holds. Gives that seat too.
+    pub(super) fn contender(&self) -> Result<(Actor, Option<Seat>)> {
+        let (actor, rival) = match (self.caller, self.place()?) {
+            (Caller::Shell { agent: Some(name), .. }, place) => {
+                self.act_by_name(self.find_agent(name)?, place)?
+            }
+            (_, Some(place)) => (self.act_from(place)?, None),
+            (_, None) => self.act_by_name(self.tx.agent(AgentId::TERMINAL)?, None)?,
+        };
+        self.act_as(&actor.mailbox.agent.handle);
+        Ok((actor, rival))
+    }
+
+    /// The session that the caller runs in, if it runs in one.
+    pub(super) fn place(&self) -> Result<Option<Place>> {
+        let (sessions, pid) = match self.caller {
+            Caller::Shell { sessions, pid, .. } => (sessions, *pid),
+            Caller::Seat(key) => {
+                let seat = self.tx.seat(key)?;
+                let session = seat.as_ref().and_then(|seat| seat.session.clone());
+                let session = session.ok_or_else(|| Error::SessionUnassigned("this session".into()))?;
+                return Ok(Some(Place { session, seat }));
+            }
+        };
+        let mut places = Vec::new();
+        for session in sessions {
+            let seats =
+                self.tx.seats_of_session(session)?.into_iter().map(|seat| (self.is_live(&seat), seat));
+            let is_own = |seat: &Seat| seat.process.is_some_and(|process| Some(process.pid) == pid);
+            let (live, seat) = seats.min_by_key(|(live, seat)| (!is_own(seat), !live, seat.id)).unzip();
+            places.push((live == Some(true), Place { session: session.clone(), seat }));
+        }
+        places.sort_by_key(|(live, _)| !live);
+        match places.as_slice() {
+            [(true, one), (true, other), ..] => {
+                Err(Error::SessionAmbiguous(one.session.clone(), other.session.clone()))
+            }
+            _ => Ok(places.into_iter().next().map(|(_, place)| place)),
+        }
+    }
+
+    fn act_from(&self, Place { session, seat }: Place) -> Result<Actor> {
+        let agent = match &seat {
+            Some(seat) => seat.agent.map(|agent| self.tx.agent(agent)).transpose()?,
+            None => self.tx.agent_of_session(&session)?,
+        };
+        let agent = agent.ok_or_else(|| Error::SessionUnassigned(format!("session {session}")))?;
+        if seat.is_none() && agent.owner.as_ref() != Some(&session) {
+            return Err(owned_elsewhere(&agent.handle, agent.owner.as_ref()));
+        }
+        Ok(Actor { mailbox: self.mailbox_of(agent)?, seat })
+    }
+
+    fn act_by_name(&self, agent: Agent, place: Option<Place>) -> Result<(Actor, Option<Seat>)> {
+        let own = place.and_then(|place| place.seat);
+        // A model must not pass for the person, whose messages no guard holds.
+        if agent.id == AgentId::TERMINAL && own.as_ref().is_some_and(|seat| self.is_live(seat)) {
+            return Err(Error::UserOnly);
+        }
+        let mailbox = self.mailbox_of(agent)?;
+        let claim = mailbox.seats.iter().find(|seat| seat.host == Host::Shell).cloned();
+        let (seat, rival) = match mailbox.main_seat().cloned() {
+            // A watch only prints; the script that reads it answers from other processes.
+            Some(main) if main.host == Host::Watch || own.is_some_and(|own| own.id == main.id) => {
+                (Some(main), None)
+            }
+            Some(main) if claim.is_none() => (None, Some(main)),
+            Some(_) => (claim, None),
+            None => (None, None),
+        };
+        Ok((Actor { mailbox, seat }, rival))
+    }
+
+    /// The agent that `name` reaches, or an error that suggests the nearest.
+    pub fn find_agent(&self, name: &str) -> Result<Agent> {
+        let name = Handle::bare(name);
+        match self.tx.agent_named(name)? {
+            Some(agent) => Ok(agent),
+            None => Err(Error::UnknownAgent {
+                handle: name.chars().take(80).collect(),
+                nearest: Handle::nearest(name, self.tx.handles()?),
+            }),
+        }
+    }
+
+    /// The lane of `chat` by which mail comes to `agent`.
+    pub fn inbound_lane(&self, chat: ChatId, agent: AgentId) -> Result<Lane> {
+        let lanes = self.tx.lanes_of_chat(chat)?;
+        lanes
+            .into_iter()
+            .find(|lane| lane.recipient == agent)
+            .ok_or_else(|| Error::UnknownChat(chat.to_string()))
+    }
+}

@@ -1,0 +1,293 @@
+//! Making, naming, choosing and listing agents.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::{Access, Context, Operation, actor::Place};
+use crate::{
+    Error, Result,
+    model::{Agent, AgentId, AgentKind, Handle, Host, Mailbox, Presence, WorkStatus},
+    os::{bell::Topic, workspace},
+};
+
+/// An agent as others see it.
+#[derive(Clone, Debug, Serialize)]
+pub struct AgentView {
+    pub handle: Handle,
+    pub kind: AgentKind,
+    pub host: Option<Host>,
+    pub workspace: Option<String>,
+    pub presence: Presence,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub role: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<WorkStatus>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub paused: bool,
+    /// Messages that it has not acknowledged.
+    pub unread: u32,
+}
+
+/// One agent.
+#[derive(Debug, Serialize)]
+pub struct OneAgent {
+    pub agent: AgentView,
+}
+
+impl Context<'_> {
+    fn view(&self, mailbox: Mailbox, has_mail: bool) -> Result<AgentView> {
+        let pending = if has_mail { self.pending(mailbox.agent.id)? } else { Vec::new() };
+        let presence = mailbox.presence(self.now);
+        let Agent { handle, kind, host, workspace, role, status, summary, paused, .. } = mailbox.agent;
+        let (workspace, unread) =
+            (workspace.map(|at| at.directory), pending.iter().map(|it| it.waiting_messages()).sum());
+        Ok(AgentView { handle, kind, host, workspace, presence, role, status, summary, paused, unread })
+    }
+
+    fn one(&self, agent: Agent) -> Result<OneAgent> {
+        Ok(OneAgent { agent: self.view(self.mailbox_of(agent)?, true)? })
+    }
+
+    /// Gives the agent a new handle. The old one still reaches it.
+    pub fn rename(&self, agent: &mut Agent, handle: Handle) -> Result<()> {
+        if let Some(other) = self.tx.agent_named(&handle.0)?.filter(|other| other.id != agent.id) {
+            return Err(Error::AgentExists(other.handle));
+        }
+        self.tx.add_name(&handle, agent.id)?;
+        agent.handle = handle;
+        Ok(())
+    }
+
+    fn session(&self) -> Result<Place> {
+        self.place()?.ok_or(Error::SessionRequired)
+    }
+}
+
+/// What can be said about an agent. What is none stays as it is.
+#[derive(Debug, Default)]
+pub struct Profile {
+    /// Also makes the agent persistent.
+    pub name: Option<String>,
+    /// An empty one removes it, as for the summary.
+    pub role: Option<String>,
+    pub workspace: Option<String>,
+    pub status: Option<WorkStatus>,
+    pub summary: Option<String>,
+}
+
+impl Profile {
+    const MAX_SUMMARY: usize = 1_000;
+
+    fn apply(self, mut agent: Agent, cx: &Context<'_>) -> Result<OneAgent> {
+        let invalid = |why: &str| Err(Error::InvalidArgument(why.into()));
+        if !agent.is_assignable() {
+            return invalid(&format!("{} cannot be changed; name an agent with --as", agent.handle));
+        }
+        if let Some(name) = &self.name {
+            cx.rename(&mut agent, Handle::parse(name)?)?;
+            agent.kind = AgentKind::Persistent;
+        }
+        if let Some(role) = self.role {
+            if !role.is_empty() && !Handle::is_word(&role) {
+                return invalid(
+                    "a role is one word of up to 64 ASCII letters, digits, `_` or `-`, such as code-reviewer",
+                );
+            }
+            agent.role = Some(role).filter(|role| !role.is_empty());
+        }
+        if let Some(directory) = self.workspace.as_deref().map(Path::new) {
+            if !directory.is_absolute() || !directory.is_dir() {
+                return invalid("a workspace is the absolute path of an existing directory");
+            }
+            agent.workspace = Some(workspace::at(directory));
+        }
+        if let Some(summary) = self.summary {
+            if summary.chars().count() > Self::MAX_SUMMARY {
+                return invalid(&format!("a summary is at most {} characters", Self::MAX_SUMMARY));
+            }
+            agent.summary = Some(summary).filter(|summary| !summary.is_empty());
+        }
+        agent.status = self.status.or(agent.status);
+        cx.tx.save_agent(&agent)?;
+        cx.announce(Topic::Everything);
+        cx.one(agent)
+    }
+}
+
+/// Makes a persistent agent that no session has yet.
+#[derive(Debug)]
+pub struct CreateAgent {
+    pub name: String,
+    pub profile: Profile,
+}
+
+impl Operation for CreateAgent {
+    type Output = OneAgent;
+    const ACCESS: Access = Access::Commit;
+
+    fn run(self, cx: &Context<'_>) -> Result<OneAgent> {
+        let handle = Handle::parse(&self.name)?;
+        if let Some(existing) = cx.tx.agent_named(&handle.0)? {
+            return Err(Error::AgentExists(existing.handle));
+        }
+        self.profile.apply(cx.tx.create_agent(&handle, AgentKind::Persistent)?, cx)
+    }
+}
+
+/// Changes the caller's agent.
+#[derive(Debug)]
+pub struct UpdateAgent(pub Profile);
+
+impl Operation for UpdateAgent {
+    type Output = OneAgent;
+    const ACCESS: Access = Access::Commit;
+
+    fn run(self, cx: &Context<'_>) -> Result<OneAgent> {
+        self.0.apply(cx.actor()?.mailbox.agent, cx)
+    }
+}
+
+/// Makes an existing agent, which no live session holds, that of the caller's session.
+#[derive(Debug)]
+pub struct UseAgent(pub String);
+
+impl Operation for UseAgent {
+    type Output = OneAgent;
+    const ACCESS: Access = Access::Commit;
+
+    fn run(self, cx: &Context<'_>) -> Result<OneAgent> {
+        let mut place = cx.session()?;
+        let agent = cx.if_free(cx.find_agent(&self.0)?, place.seat.as_ref())?;
+        if !agent.is_assignable() {
+            return Err(Error::InvalidHandle {
+                handle: self.0,
+                why: "no session can take it; choose another",
+            });
+        }
+        let last =
+            place.seat.as_ref().and_then(|seat| seat.agent).map(|last| cx.tx.agent(last)).transpose()?;
+        let (id, here) = (agent.id, last.and_then(|last| last.workspace).or_else(workspace::current));
+        cx.act_as(&agent.handle);
+        cx.assign(&mut place, Some(agent), here)?;
+        cx.one(cx.tx.agent(id)?)
+    }
+}
+
+/// Leaves the caller's session with no agent, and returns the one that it had.
+#[derive(Debug)]
+pub struct UnuseAgent;
+
+impl Operation for UnuseAgent {
+    type Output = OneAgent;
+    const ACCESS: Access = Access::Commit;
+
+    fn run(self, cx: &Context<'_>) -> Result<OneAgent> {
+        let agent = cx.actor()?.mailbox.agent;
+        cx.assign(&mut cx.session()?, None, None)?;
+        cx.one(agent)
+    }
+}
+
+/// Names the session's agent and makes it persistent, or takes up the offline agent of that name.
+#[derive(Debug)]
+pub struct Register {
+    pub name: String,
+    pub profile: Profile,
+}
+
+impl Operation for Register {
+    type Output = OneAgent;
+    const ACCESS: Access = Access::Commit;
+
+    fn run(self, cx: &Context<'_>) -> Result<OneAgent> {
+        let handle = Handle::parse(&self.name)?;
+        let mut exists = cx.tx.agent_named(&handle.0)?.is_some();
+        if !exists && matches!(cx.actor(), Err(Error::SessionUnassigned(_))) {
+            cx.tx.create_agent(&handle, AgentKind::Persistent)?;
+            exists = true;
+        }
+        if exists {
+            UseAgent(handle.0).run(cx)?;
+        }
+        UpdateAgent(Profile { name: Some(self.name), ..self.profile }).run(cx)
+    }
+}
+
+/// Shows the caller's agent.
+#[derive(Debug)]
+pub struct WhoAmI;
+
+impl Operation for WhoAmI {
+    type Output = OneAgent;
+    const ACCESS: Access = Access::Read;
+
+    fn run(self, cx: &Context<'_>) -> Result<OneAgent> {
+        Ok(OneAgent { agent: cx.view(cx.actor()?.mailbox, true)? })
+    }
+}
+
+/// Lists agents by handle.
+#[derive(Debug)]
+pub struct ListAgents {
+    /// Also the temporary ones that are offline and have no mail.
+    pub all: bool,
+}
+
+/// Some agents.
+#[derive(Debug, Serialize)]
+pub struct AgentList {
+    pub agents: Vec<AgentView>,
+}
+
+impl Operation for ListAgents {
+    type Output = AgentList;
+    const ACCESS: Access = Access::Read;
+
+    fn run(self, cx: &Context<'_>) -> Result<AgentList> {
+        let with_mail = cx.tx.agents_with_mail()?;
+        let seated: Vec<_> = cx.tx.seats()?.into_iter().filter_map(|seat| seat.agent).collect();
+        let mut agents = Vec::new();
+        for agent in cx.tx.agents()? {
+            let has_mail = with_mail.binary_search(&agent.id).is_ok();
+            let matters = self.all || has_mail || agent.kind != AgentKind::Temporary;
+            let mailbox = if seated.contains(&agent.id) {
+                cx.mailbox_of(agent)?
+            } else {
+                Mailbox { agent, seats: vec![] }
+            };
+            if matters || !mailbox.seats.is_empty() {
+                agents.push(cx.view(mailbox, has_mail)?);
+            }
+        }
+        Ok(AgentList { agents })
+    }
+}
+
+/// The id of the caller's agent.
+#[derive(Debug)]
+pub struct OwnId;
+
+impl Operation for OwnId {
+    type Output = AgentId;
+    const ACCESS: Access = Access::Read;
+
+    fn run(self, cx: &Context<'_>) -> Result<AgentId> {
+        Ok(cx.actor()?.id())
+    }
+}
+
+/// The caller's agent, unless a coordinator serves it already.
+#[derive(Debug)]
+pub struct FreeAgent;
+
+impl Operation for FreeAgent {
+    type Output = Agent;
+    const ACCESS: Access = Access::Read;
+
+    fn run(self, cx: &Context<'_>) -> Result<Agent> {
+        cx.if_free(cx.actor()?.mailbox.agent, None)
+    }
+}

@@ -1,0 +1,132 @@
+//! Runs operations: transaction, then doorbells, then the sync.
+
+use std::{
+    fs,
+    time::{Duration, Instant, SystemTime},
+};
+
+use super::{Access, Caller, Context, Operation, PATIENCE};
+use crate::{
+    Error, Result,
+    config::Config,
+    model::{Handle, Timestamp},
+    os::{
+        self, Home,
+        bell::{Bell, Topic},
+    },
+    store::Store,
+};
+
+/// A process's access to the store. It connects at first use, and again after any failure.
+pub struct Engine {
+    home: Home,
+    /// With the time at which its file had last been changed.
+    config: Option<(Config, Option<SystemTime>)>,
+    store: Option<Store>,
+    patience: Duration,
+    clock: Box<dyn Fn() -> Timestamp + Send>,
+    acted_as: Option<Handle>,
+}
+
+impl Engine {
+    /// An engine on the wall clock.
+    pub fn new(home: Home) -> Self {
+        let (patience, clock) = (Duration::MAX, Box::new(os::now));
+        Self { home, config: None, store: None, patience, clock, acted_as: None }
+    }
+
+    /// Waits no longer than this for a locked store.
+    pub fn with_patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+
+    /// Takes the time from `clock`.
+    pub fn with_clock(self, clock: impl Fn() -> Timestamp + Send + 'static) -> Self {
+        Self { clock: Box::new(clock), ..self }
+    }
+
+    /// Where its store is.
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+
+    /// The agent that the last operation acted as.
+    pub fn acted_as(&self) -> Option<&Handle> {
+        self.acted_as.as_ref()
+    }
+
+    /// The settings as they are now. A running process keeps the last good ones through a bad edit.
+    pub fn config(&mut self) -> Result<Config> {
+        let path = self.home.config();
+        let changed = fs::metadata(&path).and_then(|file| file.modified()).ok();
+        let config = match self.config.take() {
+            Some((config, known)) if known == changed => config,
+            Some((config, _)) => Config::load(&path).unwrap_or(config),
+            None => Config::load(&path)?,
+        };
+        Ok(self.config.insert((config, changed)).0.clone())
+    }
+
+    /// Runs one operation for `caller`.
+    pub fn perform<O: Operation>(&mut self, caller: &Caller, operation: O) -> Result<O::Output> {
+        self.execute(caller, O::ACCESS, O::PATIENCE, |cx| operation.run(cx))
+    }
+
+    /// Runs `work` as one operation.
+    pub fn transact<T>(
+        &mut self,
+        caller: &Caller,
+        access: Access,
+        work: impl FnOnce(&Context<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.execute(caller, access, PATIENCE, work)
+    }
+
+    fn execute<T>(
+        &mut self,
+        caller: &Caller,
+        access: Access,
+        patience: Duration,
+        work: impl FnOnce(&Context<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let (config, patience) = (self.config()?, patience.min(self.patience));
+        let mut store = match self.store.take().filter(Store::is_in_place) {
+            Some(store) => store,
+            None => Store::open(&self.home, patience)?,
+        };
+        store.patience = patience;
+        let writes = matches!(access, Access::Bookkeep | Access::Commit);
+        let done = if writes { store.write() } else { store.read() }.and_then(|tx| {
+            // Read under the lock, so that times follow the order of commits.
+            let cx = Context::new(tx, (self.clock)(), &config, &self.home, caller);
+            let output = work(&cx)?;
+            self.acted_as = cx.finish()?;
+            Ok(output)
+        });
+        let done = done.and_then(|output| match access {
+            Access::Confirm | Access::Commit => store.sync().map(|()| output),
+            Access::Read | Access::Bookkeep => Ok(output),
+        });
+        if !done.as_ref().is_err_and(Error::is_from_the_store) {
+            self.store = Some(store);
+        }
+        done
+    }
+
+    /// Calls `look` at once and after each change to `topic`, until it finds something or time is up.
+    pub fn wait_for<T>(
+        &mut self,
+        topic: Topic,
+        timeout: Duration,
+        mut look: impl FnMut(&mut Self) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        let (bell, start) = (Bell::for_topic(&self.home, topic)?, Instant::now());
+        loop {
+            let (found, left) = (look(self)?, timeout.saturating_sub(start.elapsed()));
+            if found.is_some() || left.is_zero() {
+                return Ok(found);
+            }
+            bell.wait(left);
+        }
+    }
+}

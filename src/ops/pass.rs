@@ -1,0 +1,310 @@
+//! A coordinator's dealings with the store: taking its seat, then one pass for each step.
+
+use std::time::Duration;
+
+use super::{Access, Actor, Context, Operation, mailbox::Pending};
+use crate::{
+    Result,
+    model::{
+        AgentId, Batch, BellId, ChatId, Handle, Hold, Host, Mail, Path, ProcessId, Seat, SeatKey, SessionKey,
+        Timestamp,
+        render::{Layout, Rendered},
+        schedule::{self, Queue, Step},
+    },
+    os::{
+        bell::{self, Topic},
+        process,
+    },
+};
+
+/// Short, so that status soon shows a locked store and tool calls are not kept waiting behind a pass.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Names a seat, with what is needed to make it.
+#[derive(Clone, Debug)]
+pub struct SeatSpec {
+    pub key: SeatKey,
+    pub host: Host,
+    pub process: Option<ProcessId>,
+}
+
+impl SeatSpec {
+    /// The seat of a host that runs one conversation at a time in each process.
+    pub fn of_process(host: Host, process: ProcessId) -> Self {
+        Self { key: SeatKey::of_process(process), host, process: Some(process) }
+    }
+
+    pub(super) fn open(&self, cx: &Context<'_>) -> Result<Seat> {
+        cx.tx.seat_or_new(&self.key, self.host, self.process)
+    }
+}
+
+/// Makes a coordinator the one that serves a seat. An earlier one stops at its next pass.
+#[derive(Clone, Debug)]
+pub struct Attach {
+    pub seat: SeatSpec,
+    pub bell: BellId,
+    /// Where it serves the stream.
+    pub url: Option<String>,
+}
+
+impl Operation for Attach {
+    type Output = ();
+    const ACCESS: Access = Access::Bookkeep;
+    const PATIENCE: Duration = PATIENCE;
+
+    fn run(self, cx: &Context<'_>) -> Result<()> {
+        let mut seat = self.seat.open(cx)?;
+        cx.ring(&seat);
+        cx.tx.revoke_tickets(seat.id)?;
+        set_path(&mut seat, None, cx.now);
+        (seat.state.bell, seat.state.url, seat.state.verified) = (Some(self.bell), self.url, false);
+        cx.tx.save_seat_state(&seat)?;
+        cx.replay(&seat, |_| true)?;
+        cx.announce(Topic::Seats);
+
+        // A seat whose host still runs is kept, since the host may start another coordinator.
+        for other in cx.tx.seats()? {
+            if !cx.is_live(&other) && !other.process.is_some_and(process::is_running) {
+                cx.tx.remove_seat(other.id)?;
+            }
+        }
+        bell::sweep(cx.home);
+        Ok(())
+    }
+}
+
+/// How a coordinator could present a batch just now.
+#[derive(Clone, Copy, Debug)]
+pub struct Route {
+    /// None until the host is ready.
+    pub path: Option<Path>,
+    pub layout: Layout,
+    /// False while the path must be paced, is stalled or has yet to be opened. Mail then collects.
+    pub open: bool,
+    /// Counts the connections made. What went to an earlier one is presented again at once.
+    pub generation: u64,
+}
+
+/// Does the seat's bookkeeping and, if a batch is due, counts an attempt and returns it.
+#[derive(Debug)]
+pub struct Pass {
+    pub seat: SeatKey,
+    pub bell: BellId,
+    pub route: Route,
+    /// The route's generation is new since the last pass.
+    pub fresh: bool,
+    /// Whom the route was made for. Nothing is presented if the seat now has another.
+    pub serving: Occupant,
+}
+
+/// Who is in a seat.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Occupant {
+    pub session: Option<SessionKey>,
+    pub agent: Option<AgentId>,
+    pub handle: Option<Handle>,
+}
+
+/// What a pass found.
+#[derive(Debug)]
+pub enum Passed {
+    /// The store does not know the seat; attach again.
+    Unseated,
+    /// A newer coordinator has the seat.
+    Superseded,
+    /// No session has started in the seat.
+    Vacant,
+    /// The seat's occupant is not the one that was being served.
+    Changed(Occupant),
+    /// The seat's session has no agent.
+    Unassigned,
+    /// The seat is being served.
+    Served(Summary, Next),
+}
+
+/// What a coordinator should do now.
+#[derive(Debug)]
+pub enum Next {
+    /// Write this to the host. Its attempt has been counted.
+    Present(Box<Presentation>),
+    /// Mail is due, but the route is not open. Look again after this long at most.
+    Open(Duration),
+    /// Sleep this long, unless rung.
+    Rest(Duration),
+}
+
+/// One attempt to put a batch before the model.
+#[derive(Debug)]
+pub struct Presentation {
+    pub mail: Mail,
+    pub rendered: Rendered,
+    /// False for mail that should not start a turn.
+    pub wakes: bool,
+}
+
+/// The mail that will not be presented as things stand.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Summary {
+    pub needs_review: u32,
+    /// Batches that have had their last attempt, and backlogs behind a full window.
+    pub held_back: u32,
+    /// Messages under a hold.
+    pub held: u32,
+    /// The weightiest of those holds, and its explanation.
+    pub hold: Option<(Hold, String)>,
+}
+
+impl Operation for Pass {
+    type Output = Passed;
+    const ACCESS: Access = Access::Bookkeep;
+    const PATIENCE: Duration = PATIENCE;
+
+    fn run(self, cx: &Context<'_>) -> Result<Passed> {
+        let Some(mut seat) = cx.tx.seat(&self.seat)? else { return Ok(Passed::Unseated) };
+        if seat.state.bell.as_ref() != Some(&self.bell) {
+            return Ok(Passed::Superseded);
+        }
+        let before = seat.state.clone();
+        set_path(&mut seat, self.route.path, cx.now);
+        if self.fresh {
+            seat.state.empty_watches += u32::from(self.route.path == Some(Path::Monitor));
+            cx.replay(&seat, |_| true)?;
+        }
+        let mailbox = seat.agent.map(|agent| cx.mailbox(agent)).transpose()?;
+        let handle = mailbox.as_ref().map(|mailbox| mailbox.agent.handle.clone());
+        let occupant = Occupant { session: seat.session.clone(), agent: seat.agent, handle };
+        let passed = match mailbox {
+            _ if occupant != self.serving => Passed::Changed(occupant),
+            Some(mailbox) => self.serve(Actor { mailbox, seat: Some(seat.clone()) }, &mut seat, cx)?,
+            None if seat.session.is_none() => Passed::Vacant,
+            None => Passed::Unassigned,
+        };
+        if seat.state != before {
+            cx.tx.save_seat_state(&seat)?;
+            cx.announce(Topic::Everything);
+        }
+        Ok(passed)
+    }
+}
+
+impl Pass {
+    fn serve(&self, mut actor: Actor, seat: &mut Seat, cx: &Context<'_>) -> Result<Passed> {
+        let mut deadlines = Vec::new();
+        if seat.chat.is_none() {
+            deadlines.extend(cx.report_reviews(&actor.mailbox)?);
+        }
+        let mut pending = cx.with_backlogs(actor.id(), settle_overdue(actor.id(), &mut deadlines, cx)?)?;
+        pending.retain(|it| actor.serves(it.lane.chat));
+        let summary = summarize(&actor, &pending, cx)?;
+        pending.retain(|it| actor.mailbox.hold(&it.lane).is_none());
+        let queues = pending.iter().map(|it| queue(it, cx)).collect::<Result<Vec<_>>>()?;
+
+        // A notification would be dropped unseen, and its attempt wasted, just before the mod attaches.
+        let awaited = seat.state.awaits_mod(cx.now).filter(|_| self.route.path == Some(Path::Channel));
+        let path = self.route.path.filter(|_| self.route.open && awaited.is_none());
+        let sleep = |also: Option<Timestamp>| {
+            deadlines
+                .iter()
+                .copied()
+                .chain(also)
+                .min()
+                .map_or(Duration::MAX, |deadline| cx.now.until(deadline))
+        };
+        let next = match (schedule::next_step(&queues, &seat.state, &cx.config.retry, cx.now), path) {
+            (Step::Rest(until), _) => {
+                seat.state.rides = false;
+                Next::Rest(sleep(until))
+            }
+            (Step::Present { .. }, None) => Next::Open(sleep(awaited)),
+            (Step::Present { lane, batch, wakes }, Some(path)) => {
+                let mut lane = cx.tx.lane(lane)?;
+                let (mut batch, mut mail) = match batch.map(|id| cx.tx.batch(id)).transpose()?.flatten() {
+                    Some(batch) => cx.mail(&lane, &batch).map(|mail| (batch, mail))?,
+                    None => cx.cut_batch(&mut lane)?.ok_or_else(|| miscounted(lane.chat))?,
+                };
+                // A timed retry goes to the conversation that may already have read the rest.
+                let unread = batch.attempts == 0 || batch.replay;
+                batch.count_attempt(path, cx.now);
+                mail.attempts = batch.attempts;
+                let rendered = self.route.layout.present(&mail, cx.now);
+                batch.owed_page =
+                    if unread { Some(1) } else { batch.owed_page }.filter(|_| rendered.shortened);
+                cx.tx.save_batch(&batch)?;
+                cx.continue_chain(&mut actor.mailbox.agent, &mail.messages)?;
+                if batch.is_spent() {
+                    cx.ring_agent(batch.sender)?;
+                }
+                cx.announce(Topic::Everything);
+                seat.state.rides |= wakes;
+                seat.state.empty_watches = 0;
+                Next::Present(Box::new(Presentation { mail, rendered, wakes }))
+            }
+        };
+        Ok(Passed::Served(summary, next))
+    }
+}
+
+fn miscounted(chat: ChatId) -> crate::Error {
+    crate::Error::StoreUnreadable(format!("{chat} counts messages that it does not hold"))
+}
+
+fn set_path(seat: &mut Seat, path: Option<Path>, now: Timestamp) {
+    let state = &mut seat.state;
+    if state.path == Some(Path::Mod) && path != state.path {
+        state.mod_expected_since = Some(now);
+    }
+    state.path = path;
+    state.verified |= path.is_some_and(|path| path != Path::Channel);
+}
+
+/// Moves to review the batches whose last wait has ended, and returns the rest.
+fn settle_overdue(
+    recipient: AgentId,
+    deadlines: &mut Vec<Timestamp>,
+    cx: &Context<'_>,
+) -> Result<Vec<Batch>> {
+    let mut open = Vec::new();
+    for mut batch in cx.tx.open_batches(recipient)? {
+        if batch.needs_review(&cx.config.retry, cx.now) {
+            cx.announce(Topic::Agent(batch.sender));
+            cx.tx.save_batch(&Batch { in_review: true, ..batch })?;
+            continue;
+        }
+        // The clock was set back; without this the wait would be longer by as much.
+        if batch.presented_at.is_some_and(|at| at > cx.now) {
+            batch.presented_at = Some(cx.now);
+            cx.tx.save_batch(&batch)?;
+        }
+        deadlines.extend(batch.due_at(&cx.config.retry).filter(|_| batch.is_spent()));
+        open.push(batch);
+    }
+    Ok(open)
+}
+
+fn queue(Pending { lane, batches }: &Pending, cx: &Context<'_>) -> Result<Queue> {
+    let head = if lane.backlog.total() > 0 { cx.tx.head_of_backlog(lane)?.map(|(id, _)| id) } else { None };
+    Ok(Queue { lane: lane.id, batches: batches.clone(), backlog: lane.backlog, head })
+}
+
+fn summarize(actor: &Actor, pending: &[Pending], cx: &Context<'_>) -> Result<Summary> {
+    let mut summary = Summary { needs_review: cx.tx.count_in_review(actor.id())?, ..Summary::default() };
+    let mut holds = Vec::new();
+    for it in pending {
+        if let Some((hold, messages)) = it.hold(&actor.mailbox) {
+            summary.held += messages;
+            holds.push((hold, it.lane.sender));
+        }
+        if actor.mailbox.hold(&it.lane).is_none() {
+            let presented = it.batches.iter().filter(|batch| batch.attempts > 0).count();
+            let spent = it.batches.iter().filter(|batch| batch.is_spent()).count();
+            let behind =
+                if presented >= schedule::WINDOW { it.waiting_batches() as usize - presented } else { 0 };
+            summary.held_back += (spent + behind) as u32;
+        }
+    }
+    if let Some((hold, sender)) = holds.into_iter().min() {
+        summary.hold = Some((hold, hold.explain(&cx.tx.agent(sender)?.handle, &actor.mailbox.agent.handle)));
+    }
+    Ok(summary)
+}

@@ -1,0 +1,158 @@
+//! What became of a message, and withdrawing one.
+
+use serde::Serialize;
+
+use super::{Access, Context, Operation};
+use crate::{
+    Error, Result,
+    model::{
+        AgentId, Batch, BatchId, Handle, Hold, Lane, MAX_ATTEMPTS, Mailbox, Message, MessageId, MessageState,
+        Outcome, Path, Presence, Priority, Timestamp,
+    },
+};
+
+/// Where a message stands.
+#[derive(Debug)]
+pub struct Standing {
+    pub state: MessageState,
+    /// Set if the state is `held`.
+    pub hold: Option<Hold>,
+    pub lane: Lane,
+    pub batch: Option<Batch>,
+    pub recipient: Mailbox,
+}
+
+impl Context<'_> {
+    /// The message, or an error that says there is none.
+    pub fn find_message(&self, id: MessageId) -> Result<Message> {
+        self.tx.message(id)?.ok_or_else(|| Error::UnknownMessage(id.to_string()))
+    }
+
+    /// Works out a message's state, which is stored nowhere and so cannot go stale.
+    pub fn standing(&self, message: &Message) -> Result<Standing> {
+        let lane = self.tx.lane(message.lane)?;
+        let recipient = self.mailbox(lane.recipient)?;
+        let (state, batch) = match message.outcome {
+            Some(Outcome::Cancelled) => (MessageState::Cancelled, None),
+            None => {
+                let batch = self.tx.batch_holding(lane.id, message.id)?;
+                (
+                    batch.as_ref().map_or(MessageState::Stored, |it| it.state(&self.config.retry, self.now)),
+                    batch,
+                )
+            }
+        };
+        let hold = recipient.hold_on(&lane, message.id).filter(|&hold| match state {
+            MessageState::Stored => true,
+            // What was written just before an interrupt did not get in.
+            MessageState::Presented => hold == Hold::Interrupted,
+            _ => false,
+        });
+        Ok(Standing { state: hold.map_or(state, |_| MessageState::Held), hold, lane, batch, recipient })
+    }
+
+    /// When the oldest message that `recipient` has not acknowledged was sent.
+    pub(super) fn oldest_unacknowledged_at(&self, recipient: AgentId) -> Result<Option<Timestamp>> {
+        let mut times = Vec::from_iter(self.tx.oldest_batched_at(recipient)?);
+        for lane in self.tx.waiting_lanes(recipient)? {
+            times.extend(self.tx.head_of_backlog(&lane)?.map(|(_, sent_at)| sent_at));
+        }
+        Ok(times.into_iter().min())
+    }
+}
+
+/// Reports on one message. It shows no text, so anyone may ask.
+#[derive(Debug)]
+pub struct GetReceipt(pub MessageId);
+
+/// All that is known of one message's delivery.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub id: MessageId,
+    pub from: Handle,
+    pub to: Handle,
+    pub state: MessageState,
+    pub attempts: u8,
+    pub path: Option<Path>,
+    pub hold: Option<Hold>,
+    /// Why it has come no further, where that is known.
+    pub reason: Option<String>,
+    pub batch: Option<BatchId>,
+    pub sent_at: Timestamp,
+    pub acknowledged_at: Option<Timestamp>,
+    /// This and the next two are the recipient's, and tell a slow one from one that hears nothing.
+    pub presence: Presence,
+    pub last_acknowledged_at: Option<Timestamp>,
+    pub oldest_unacknowledged_at: Option<Timestamp>,
+}
+
+impl Operation for GetReceipt {
+    type Output = Report;
+    const ACCESS: Access = Access::Confirm;
+
+    fn run(self, cx: &Context<'_>) -> Result<Report> {
+        let message = cx.find_message(self.0)?;
+        let Standing { state, hold, batch, recipient, .. } = cx.standing(&message)?;
+        let (presence, to) = (recipient.presence(cx.now), &message.to);
+        let reason = match (state, hold) {
+            (_, Some(hold)) => Some(hold.explain(&message.from, to)),
+            (MessageState::Acknowledged | MessageState::Cancelled, _) => None,
+            (MessageState::NeedsReview, _) => Some(format!(
+                "presented {MAX_ATTEMPTS} times and not acknowledged; {to} can still poll it, \
+                 and `yello delivery retry --all` presents it again"
+            )),
+            _ if presence == Presence::Offline => Some(format!("{to} is offline and gets it on return")),
+            _ if message.priority == Priority::Low => {
+                Some("low priority: it goes with the next batch or prompt".into())
+            }
+            _ => None,
+        };
+        Ok(Report {
+            id: message.id,
+            state,
+            attempts: batch.as_ref().map_or(0, |batch| batch.attempts),
+            path: batch.as_ref().and_then(|batch| batch.path),
+            hold,
+            reason,
+            batch: batch.as_ref().map(|batch| batch.id),
+            sent_at: message.sent_at,
+            acknowledged_at: batch.and_then(|batch| batch.acknowledged_at),
+            presence,
+            last_acknowledged_at: recipient.agent.last_acknowledged_at,
+            oldest_unacknowledged_at: cx.oldest_unacknowledged_at(recipient.agent.id)?,
+            from: message.from,
+            to: message.to,
+        })
+    }
+}
+
+/// Withdraws one's own message that is in no batch yet. Safe to repeat.
+#[derive(Debug)]
+pub struct Cancel(pub MessageId);
+
+impl Operation for Cancel {
+    type Output = Report;
+    const ACCESS: Access = Access::Commit;
+
+    fn run(self, cx: &Context<'_>) -> Result<Report> {
+        let actor = cx.actor()?;
+        let message = cx.find_message(self.0)?;
+        let mut lane = cx.tx.lane(message.lane)?;
+        let refuse = |why| Err(Error::NotCancellable { message: message.id, why });
+        if lane.sender != actor.id() {
+            return refuse("only its sender may do that");
+        }
+        if message.outcome.is_none() {
+            if message.id <= lane.batched_through {
+                return refuse("it has been handed to the recipient; send a message that withdraws it");
+            }
+            lane.dequeue(message.id, message.priority);
+            cx.tx.save_lane(&lane)?;
+            cx.tx.set_outcome(message.id, Outcome::Cancelled)?;
+            cx.ring_agent(lane.recipient)?;
+            cx.ring_agent(lane.sender)?;
+        }
+        GetReceipt(message.id).run(cx)
+    }
+}

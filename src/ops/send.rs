@@ -1,0 +1,229 @@
+//! Storing a message.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Access, Actor, Context, Operation};
+use crate::{
+    Error, Result,
+    model::{
+        Agent, AgentId, AgentKind, ChatId, Draft, Handle, Lane, Lineage, Mailbox, Message, MessageId,
+        MessageState, Presence, Trust,
+    },
+    os::{bell::Topic, workspace},
+    store::Request,
+};
+
+/// Stores a message for each recipient, in one transaction.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SendMessage {
+    /// A handle, a chat's id, `all` or `role:NAME`.
+    pub to: String,
+    pub draft: Draft,
+    /// Makes the send safe to repeat.
+    pub request_id: Option<String>,
+}
+
+/// What a send stored.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct SentList {
+    pub sent: Vec<Sent>,
+}
+
+/// One stored message, and what its sender should expect.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Sent {
+    pub id: MessageId,
+    pub chat: ChatId,
+    pub to: Handle,
+    pub state: MessageState,
+    pub presence: Presence,
+    /// Why it is held.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+enum Audience<'a> {
+    One(Box<Agent>),
+    Role(&'a str),
+    All,
+}
+
+impl Operation for SendMessage {
+    type Output = SentList;
+    const ACCESS: Access = Access::Commit;
+
+    fn run(self, cx: &Context<'_>) -> Result<SentList> {
+        let Self { to, mut draft, request_id } = self;
+        let actor = cx.actor()?;
+        let audience = Audience::named(&to, &actor, cx)?;
+        if let Some(id) = &request_id {
+            if !(1..=200).contains(&id.len()) {
+                return Err(Error::InvalidArgument("a request id is 1 to 200 bytes".into()));
+            }
+            if let Some(request) = cx.tx.request(actor.id(), id)? {
+                return repeated(&request, &audience, &draft, cx);
+            }
+        }
+        draft.files.check(|path| path.exists())?;
+
+        let recipients = audience.members(&actor.mailbox.agent, cx)?;
+        let parent = match (draft.reply_to, recipients.as_slice()) {
+            (Some(parent), _) => Some(cx.find_message(parent)?),
+            (None, [recipient]) => awaited_question(recipient.agent.id, actor.id(), cx)?,
+            (None, _) => None,
+        };
+        draft.reply_to = parent.as_ref().map(|parent| parent.id);
+
+        let mut lineage = parent.map(|parent| Lineage::after(&parent, cx.now)).unwrap_or_default();
+        let mut sent = Vec::new();
+        for recipient in &recipients {
+            let stored = cx.post(&actor.mailbox, recipient, &draft, lineage)?;
+            if matches!(audience, Audience::One(_)) {
+                actor.check_serves(stored.chat)?;
+            }
+            // The copies of a broadcast, and so all answers to it, share one thread.
+            lineage.thread.get_or_insert(stored.id);
+            sent.push(stored);
+        }
+        let (first, last) = sent.first().zip(sent.last()).ok_or(Error::NoRecipients(to.clone()))?;
+        if let Some(id) = &request_id {
+            cx.tx.add_request(
+                actor.id(),
+                id,
+                &Request { audience: audience.key(), first: first.id, last: last.id },
+            )?;
+        }
+        Ok(SentList { sent })
+    }
+}
+
+fn repeated(request: &Request, audience: &Audience<'_>, draft: &Draft, cx: &Context<'_>) -> Result<SentList> {
+    let ids = (request.first.0..=request.last.0).map(MessageId);
+    let messages: Vec<_> = ids.filter_map(|id| cx.tx.message(id).transpose()).collect::<Result<_>>()?;
+    let same = |message: &Message| {
+        draft.is_stored_as(message) && draft.reply_to.is_none_or(|id| message.reply_to == Some(id))
+    };
+    if request.audience != audience.key() || !messages.iter().all(same) {
+        return Err(Error::RequestConflict(request.first));
+    }
+    Ok(SentList { sent: messages.iter().map(|message| cx.sent(message)).collect::<Result<_>>()? })
+}
+
+/// The one message that `asker` blocks on and `answerer` has read but not answered. A message sent
+/// then is taken for the answer; with several such, only the sender can say which it means.
+fn awaited_question(asker: AgentId, answerer: AgentId, cx: &Context<'_>) -> Result<Option<Message>> {
+    let mut open = Vec::new();
+    for question in cx.tx.awaited_messages(asker, answerer, cx.now)? {
+        let batch = cx.tx.batch_holding(question.lane, question.id)?;
+        let read = batch.is_some_and(|batch| batch.acknowledged_at.is_some() || batch.attempts > 0);
+        if read && cx.tx.replies(&question, cx.tx.lane_or_new(answerer, asker)?.id)?.is_empty() {
+            open.push(question);
+        }
+    }
+    Ok(open.pop().filter(|_| open.is_empty()))
+}
+
+impl<'a> Audience<'a> {
+    fn named(to: &'a str, actor: &Actor, cx: &Context<'_>) -> Result<Self> {
+        let to = Handle::bare(to);
+        let agent = match (to.parse(), to.split_once(':')) {
+            _ if to.eq_ignore_ascii_case("all") => return Ok(Self::All),
+            (_, Some((prefix, role))) if prefix.eq_ignore_ascii_case("role") => return Ok(Self::Role(role)),
+            (Ok(chat), _) => cx.tx.agent(cx.inbound_lane(chat, actor.id())?.sender)?,
+            (Err(_), _) => cx.find_agent(to)?,
+        };
+        Ok(Self::One(Box::new(agent)))
+    }
+
+    fn key(&self) -> String {
+        match self {
+            Self::One(agent) => format!("agent:{}", agent.id.0),
+            Self::Role(role) => format!("role:{}", role.to_lowercase()),
+            Self::All => "all".into(),
+        }
+    }
+
+    fn members(&self, sender: &Agent, cx: &Context<'_>) -> Result<Vec<Mailbox>> {
+        let others = || Ok::<_, Error>(cx.tx.agents()?.into_iter().filter(|agent| agent.id != sender.id));
+        match self {
+            Self::One(agent) => Ok(vec![cx.mailbox_of(Agent::clone(agent))?]),
+            Self::Role(role) => {
+                let plays =
+                    |agent: &Agent| agent.role.as_ref().is_some_and(|own| own.eq_ignore_ascii_case(role));
+                others()?.filter(plays).map(|agent| cx.mailbox_of(agent)).collect()
+            }
+            Self::All => {
+                let here = sender.workspace.clone().or_else(workspace::current).map(|at| at.repository);
+                let registered = |agent: &Agent| agent.kind == AgentKind::Persistent;
+                let nearby = |agent: &Agent| {
+                    agent.workspace.as_ref().is_some_and(|at| Some(&at.repository) == here.as_ref())
+                };
+                let candidates = others()?.filter(|agent| registered(agent) || nearby(agent));
+                let mut members: Vec<_> =
+                    candidates.map(|agent| cx.mailbox_of(agent)).collect::<Result<_>>()?;
+                members.retain(|it| {
+                    registered(&it.agent) || it.main_seat().is_some_and(|seat| !seat.state.unattended)
+                });
+                Ok(members)
+            }
+        }
+    }
+}
+
+impl Context<'_> {
+    /// Stores one message, applies the guards, and rings the recipient.
+    pub fn post(&self, from: &Mailbox, to: &Mailbox, draft: &Draft, lineage: Lineage) -> Result<Sent> {
+        if to.agent.id == AgentId::NOTICES {
+            return Err(Error::InvalidArgument("notices come from Yello itself and take no reply".into()));
+        }
+        let mut lane = self.tx.lane_or_new(from.agent.id, to.agent.id)?;
+        let builtin = from.agent.kind == AgentKind::Builtin;
+        let chain = if builtin { 0 } else { from.agent.chain.next(self.now) };
+        let id = self.tx.add_message(lane.id, draft, lineage, chain, self.now)?;
+
+        if (1..chain).contains(&self.config.loop_limit) {
+            lane.looped_from.get_or_insert(id);
+        }
+        if lane.trust == Trust::Untried && !builtin && !from.bypasses_permissions() {
+            lane.trust = Trust::Stranger;
+        }
+        lane.enqueue(id, draft.priority);
+        self.tx.save_lane(&lane)?;
+        self.invite_replies(from, self.tx.lane_or_new(to.agent.id, from.agent.id)?)?;
+
+        to.seats.iter().for_each(|seat| self.ring(seat));
+        self.announce(Topic::Agent(to.agent.id));
+        let hold = to.hold_on(&lane, id);
+        Ok(Sent {
+            id,
+            chat: lane.chat,
+            to: to.agent.handle.clone(),
+            state: hold.map_or(MessageState::Stored, |_| MessageState::Held),
+            presence: to.presence(self.now),
+            reason: hold.map(|hold| hold.explain(&from.agent.handle, &to.agent.handle)),
+        })
+    }
+
+    /// Whoever writes may be answered. But writing does not open what the guard already holds.
+    fn invite_replies(&self, writer: &Mailbox, back: Lane) -> Result<()> {
+        let holds_mail =
+            || Ok::<_, Error>(self.pending(writer.agent.id)?.iter().any(|it| it.lane.id == back.id));
+        if back.trust == Trust::Trusted || (writer.is_barred(&back) && holds_mail()?) {
+            return Ok(());
+        }
+        self.tx.save_lane(&Lane { trust: Trust::Trusted, ..back })
+    }
+
+    /// What a repeated request is told about a message that it stored earlier.
+    pub(super) fn sent(&self, message: &Message) -> Result<Sent> {
+        let standing = self.standing(message)?;
+        Ok(Sent {
+            id: message.id,
+            chat: standing.lane.chat,
+            to: message.to.clone(),
+            state: standing.state,
+            presence: standing.recipient.presence(self.now),
+            reason: standing.hold.map(|hold| hold.explain(&message.from, &message.to)),
+        })
+    }
+}
