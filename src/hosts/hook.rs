@@ -1,11 +1,15 @@
 //! The hook protocol that hosts share: JSON on stdin, and JSON or nothing on stdout.
 
 use std::{
+    fmt,
     io::{self, Read},
     time::Duration,
 };
 
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{
+    Deserializer, Serialize,
+    de::{DeserializeOwned, Visitor},
+};
 
 use crate::{Error, Result, model::text};
 
@@ -25,6 +29,25 @@ pub fn input<T: DeserializeOwned>() -> Result<T> {
             error.column()
         ),
     })
+}
+
+/// Reads a string that may hold half an emoji, as JavaScript's may after a cut. Strict JSON refuses it.
+pub fn lossy<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
+    struct Lossy;
+
+    impl Visitor<'_> for Lossy {
+        type Value = String;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a string")
+        }
+
+        fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
+            Ok(String::from_utf8_lossy(bytes).into_owned())
+        }
+    }
+
+    deserializer.deserialize_bytes(Lossy)
 }
 
 /// A hook's answer. It holds counts and fixed words, never a peer's text.

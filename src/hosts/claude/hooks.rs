@@ -34,7 +34,7 @@ struct Input {
     hook_event_name: String,
     #[serde(default)]
     source: String,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "hook::lossy")]
     prompt: String,
     permission_mode: Option<String>,
     /// Set in a subagent.
