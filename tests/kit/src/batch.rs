@@ -16,6 +16,7 @@ pub struct Batch {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Message {
+    /// Empty, like `from`, for text that goes on from the page before.
     pub id: String,
     pub from: String,
     /// With the fence removed, and `+ ` lines joined to the line they continue.
@@ -38,7 +39,7 @@ impl Batch {
         let mut lines = text.split('\n');
         while let Some(first) = lines.find(|line| line.starts_with("YELLO batch ")) {
             let mut batch = Self::from_first_line(first);
-            let mut fresh = true;
+            let mut fresh = false;
             loop {
                 let line = lines.next().unwrap_or_else(|| panic!("no `YELLO end` in {text:?}"));
                 batch.raw.extend(["\n", line]);
@@ -76,7 +77,10 @@ impl Batch {
     /// `fresh` says that the current message has no line yet.
     fn take_line(&mut self, line: &str, fresh: &mut bool) {
         if let Some(fence @ ('|' | '+')) = line.chars().next() {
-            let message = self.messages.last_mut().expect("a message header before its text");
+            if self.messages.is_empty() {
+                self.messages.push(Message::default());
+            }
+            let message = self.messages.last_mut().unwrap();
             if !std::mem::take(fresh) && fence == '|' {
                 message.text.push('\n');
             }

@@ -124,6 +124,13 @@ impl Host {
         self.hook("stop", "Stop", json!({"stop_hook_active": false, "background_tasks": []}))
     }
 
+    /// Reports, as the mod does, that the user stopped the turn.
+    #[track_caller]
+    pub fn interrupt(&mut self) {
+        let (mut child, _stdin, _stdout) = self.spawn("hooks interrupt");
+        child.await_exit();
+    }
+
     /// Starts `yello ARGS` as a child of the host, and gives its stdin and stdout. `args` is shell text.
     #[track_caller]
     pub fn spawn(&mut self, args: &str) -> (HostChild, File, File) {

@@ -35,11 +35,17 @@ impl Mcp {
     /// Completes the handshake, and gives the server's answer.
     #[track_caller]
     pub fn initialize(&mut self) -> Value {
+        self.try_initialize().expect("the MCP server is running")
+    }
+
+    /// `None` if the server went away first.
+    #[track_caller]
+    pub fn try_initialize(&mut self) -> Option<Value> {
         let client = json!({"name": "claude-code", "version": "2.1.358"});
         let params = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
-        let result = self.request("initialize", params)["result"].take();
+        let result = self.try_request("initialize", params)?["result"].take();
         self.write_line(r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#);
-        result
+        Some(result)
     }
 
     /// A dead server shows when its answer is awaited.

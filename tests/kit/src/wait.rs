@@ -83,6 +83,14 @@ impl<T> Feed<T> {
         self.events.recv_timeout(time).ok()
     }
 
+    /// As [`Self::within`], but `None` once the feed has ended.
+    pub fn within_or_end(&self, time: Duration) -> Option<Option<Timed<T>>> {
+        match self.events.recv_timeout(time) {
+            Err(RecvTimeoutError::Disconnected) => None,
+            event => Some(event.ok()),
+        }
+    }
+
     /// What has arrived so far.
     pub fn drain(&self) -> Vec<T> {
         self.events.try_iter().map(|event| event.value).collect()

@@ -1,0 +1,41 @@
+//! `config.toml`.
+
+use crate::support::*;
+
+#[test]
+fn a_mistake_is_reported_with_file_line_and_key() {
+    for (line, key) in [
+        ("retry_secs = [1, 2, 3]", "retry_secs"),
+        ("retry_seconds = 30", "retry_seconds"),
+        ("retry_seconds = [1, 2]", "retry_seconds"),
+        ("retry_seconds = [1, 2, 3, 4]", "retry_seconds"),
+        ("retry_seconds = [1, -2, 3]", "retry_seconds"),
+        ("retry_seconds = [1, nan, inf]", "retry_seconds"),
+        ("ticket_seconds = \"600\"", "ticket_seconds"),
+        ("ticket_seconds = 1e300", "ticket_seconds"),
+        ("auto_stream = 0", "auto_stream"),
+        ("auto_stream = no", "auto_stream"),
+        ("[delivery]", "delivery"),
+    ] {
+        let home = bare_home().with_config(format!("# settings\nask_for_monitor = true\n{line}\n"));
+        let outcome = home.run(&["delivery", "status"]);
+        assert_eq!(outcome.code(), "invalid_config", "{line}");
+        let message = outcome.message().replace(home.root().to_str().unwrap(), "");
+        assert_mentions(&message, &["config.toml", key]);
+        assert!(message.contains("line 3") || message.contains("toml:3"), "{message}");
+    }
+}
+
+#[test]
+fn a_file_saved_on_windows_takes_effect() {
+    let home = bare_home().with_config("\u{feff}# settings\r\nask_for_monitor = false\r\n");
+    assert_eq!(Session::named(&home, "bob").host.prompt("hello"), Value::Null);
+}
+
+#[test]
+fn by_default_a_ticket_lasts_ten_minutes() {
+    let bob = Session::named(&bare_home(), "bob");
+    let before = jiff::Timestamp::now().as_second();
+    let issued = time(&bob.host.ok(&["delivery", "ticket"])["expiresAt"]).as_second() - 600;
+    assert!((before..=jiff::Timestamp::now().as_second()).contains(&issued));
+}

@@ -1,0 +1,23 @@
+//! The public contract, checked on the real binary. `docs/testing.md` has the map.
+
+mod support;
+
+mod agents;
+mod budgets;
+mod cli;
+mod config;
+mod delivery;
+#[cfg(target_os = "linux")]
+mod durability;
+mod field_reports;
+mod files;
+mod holds;
+mod hooks;
+#[cfg(target_os = "linux")]
+mod hostile;
+mod identity;
+mod mcp;
+mod mod_child;
+mod ownership;
+mod send;
+mod stream;
