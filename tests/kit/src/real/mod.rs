@@ -3,6 +3,7 @@
 //! [`Model`] and [`Terminal`] know no host. A host adds a [`Wire`] for its model API and a driver.
 
 mod anthropic;
+mod chat_completions;
 pub mod claude;
 mod model;
 mod terminal;
@@ -11,6 +12,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 pub use anthropic::Anthropic;
+pub use chat_completions::ChatCompletions;
 pub use model::{Held, Model, Reply, Request, Response, Wire};
 pub use terminal::Terminal;
 
