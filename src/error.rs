@@ -46,6 +46,9 @@ pub enum Error {
     ReviewRequired(ChatId),
     #[error("another coordinator has taken over; this one has stopped")]
     Superseded,
+    /// The conversation that a coordinator serves can take no mail, now or later.
+    #[error("{0}")]
+    Undeliverable(String),
     #[error("only the user may do this, from a shell outside any agent's session")]
     UserOnly,
 

@@ -12,6 +12,7 @@ use crate::{
         Caller,
         pass::{Attach, Next, Occupant, Pass, Passed, SeatSpec},
         session::StartSession,
+        turn::{Record, TurnEvent},
     },
     os::{
         self,
@@ -44,6 +45,8 @@ pub struct Coordinator<P> {
     attached: bool,
     generation: u64,
     serving: Occupant,
+    /// What the presenter has reported and the store has yet to take.
+    events: Vec<TurnEvent>,
     health: Health,
     noted: Option<Note>,
 }
@@ -63,6 +66,7 @@ impl<P: Presenter> Coordinator<P> {
             attached: false,
             generation: 0,
             serving: Occupant::default(),
+            events: Vec::new(),
             noted: None,
         }
     }
@@ -73,7 +77,7 @@ impl<P: Presenter> Coordinator<P> {
         loop {
             let sleep = match self.step().await {
                 Ok(sleep) => {
-                    self.note(None);
+                    self.note(self.presenter.trouble().map(|error| fault(&error, None)));
                     backoff = FIRST_BACKOFF;
                     sleep
                 }
@@ -98,6 +102,12 @@ impl<P: Presenter> Coordinator<P> {
     /// Does one thing, and says how long there is nothing more to do.
     async fn step(&mut self) -> Result<Duration> {
         self.attach().await?;
+        self.events.extend(self.presenter.catch_up().await?);
+        if !self.events.is_empty() {
+            let record = Record { seat: self.seating.seat.key.clone(), events: self.events.clone() };
+            self.desk.perform(&Caller::TERMINAL, record).await?;
+            self.events.clear();
+        }
         let route = self.presenter.route();
         let pass = Pass {
             seat: self.seating.seat.key.clone(),
@@ -199,7 +209,7 @@ impl<P: Presenter> Coordinator<P> {
 fn is_final(error: &Error) -> bool {
     match error {
         Error::Io { source, .. } => source.kind() == io::ErrorKind::BrokenPipe,
-        _ => matches!(error, Error::StoreTooNew { .. } | Error::Superseded),
+        _ => matches!(error, Error::StoreTooNew { .. } | Error::Superseded | Error::Undeliverable(_)),
     }
 }
 

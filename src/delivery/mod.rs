@@ -10,12 +10,21 @@ pub use desk::Desk;
 use crate::{
     Error, Result,
     model::AgentId,
-    ops::pass::{Presentation, Route, Summary},
+    ops::{
+        pass::{Presentation, Route, Summary},
+        turn::TurnEvent,
+    },
 };
 
 /// One host's way of putting a batch before its model. It holds no delivery rule.
 #[expect(async_fn_in_trait, reason = "coordinators run on one thread, so no future need be Send")]
 pub trait Presenter {
+    /// Called before each pass. Deals with what woke [`Self::changed`], and gives what has happened in the
+    /// session since the last call, for a host that tells this to the presenter and not to a hook.
+    async fn catch_up(&mut self) -> Result<Vec<TurnEvent>> {
+        Ok(Vec::new())
+    }
+
     /// How a batch could travel just now.
     fn route(&mut self) -> Route;
 
@@ -34,6 +43,11 @@ pub trait Presenter {
 
     /// Called after each pass, before any presentation.
     async fn brief(&mut self, _summary: &Summary) {}
+
+    /// What the user must mend in the host. Status shows it even while no mail is due.
+    fn trouble(&self) -> Option<Error> {
+        None
+    }
 
     /// The seat now has this agent. What was set up for another must end.
     fn serve(&mut self, _agent: Option<AgentId>) {}

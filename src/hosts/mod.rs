@@ -1,6 +1,7 @@
 //! All that knows a host's formats. Each host is one folder.
 
 pub mod claude;
+pub mod codex;
 pub mod hook;
 pub mod setup;
 pub mod watch;

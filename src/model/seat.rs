@@ -96,6 +96,7 @@ words! {
     /// What kind of program a session runs in.
     pub enum Host {
         Claude,
+        Codex,
         /// Any MCP client, through `yello mcp`.
         Mcp,
         /// `yello delivery watch`.
@@ -121,6 +122,14 @@ words! {
         Monitor,
         /// The stream, held by the plugin's mod.
         Mod,
+        /// Codex's App Server.
+        #[serde(rename = "codex-app-server")]
+        #[strum(serialize = "codex-app-server")]
+        CodexAppServer,
+        /// The router of Codex's desktop app and VS Code extension.
+        #[serde(rename = "codex-desktop")]
+        #[strum(serialize = "codex-desktop")]
+        CodexDesktop,
         /// The output of `yello delivery watch`.
         Watch,
         /// None at all: the client fetches its mail.

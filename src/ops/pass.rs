@@ -6,8 +6,8 @@ use super::{Access, Actor, Context, Operation, mailbox::Pending};
 use crate::{
     Result,
     model::{
-        AgentId, Batch, BellId, ChatId, Handle, Hold, Host, Mail, Path, ProcessId, Seat, SeatKey, SessionKey,
-        Timestamp,
+        AgentId, Batch, BellId, ChatId, Handle, Hold, Host, Mail, MessageId, Path, ProcessId, Seat, SeatKey,
+        SessionKey, Timestamp,
         render::{Layout, Rendered},
         schedule::{self, Queue, Step},
     },
@@ -143,7 +143,7 @@ pub struct Presentation {
     pub wakes: bool,
 }
 
-/// The mail that will not be presented as things stand.
+/// The mail that waits, and what of it will not be presented as things stand.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Summary {
     pub needs_review: u32,
@@ -153,6 +153,8 @@ pub struct Summary {
     pub held: u32,
     /// The weightiest of those holds, and its explanation.
     pub hold: Option<(Hold, String)>,
+    /// Of the mail under no hold: the message that starts, or will start, the newest batch.
+    pub newest: Option<MessageId>,
 }
 
 impl Operation for Pass {
@@ -196,9 +198,11 @@ impl Pass {
         }
         let mut pending = cx.with_backlogs(actor.id(), settle_overdue(actor.id(), &mut deadlines, cx)?)?;
         pending.retain(|it| actor.serves(it.lane.chat));
-        let summary = summarize(&actor, &pending, cx)?;
+        let mut summary = summarize(&actor, &pending, cx)?;
         pending.retain(|it| actor.mailbox.hold(&it.lane).is_none());
         let queues = pending.iter().map(|it| queue(it, cx)).collect::<Result<Vec<_>>>()?;
+        summary.newest =
+            queues.iter().filter_map(|it| it.head.or(it.batches.last().map(|batch| batch.first))).max();
 
         // A notification would be dropped unseen, and its attempt wasted, just before the mod attaches.
         let awaited = seat.state.awaits_mod(cx.now).filter(|_| self.route.path == Some(Path::Channel));
