@@ -21,3 +21,6 @@ mod mod_child;
 mod ownership;
 mod send;
 mod stream;
+mod team_guards;
+mod team_mail;
+mod team_wait;
