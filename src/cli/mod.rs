@@ -8,6 +8,7 @@ mod doctor;
 mod hooks;
 mod input;
 mod output;
+mod reference;
 mod send;
 mod setup;
 mod show;
@@ -92,6 +93,13 @@ enum Command {
     Demo,
     /// Serve the tools to any MCP client on stdio; it receives with `poll`
     Mcp,
+    /// Print a script that completes yello's commands in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page; read it with `yello manual | man -l -`
+    Manual,
     /// Entry points that hosts run
     #[command(subcommand)]
     Hooks(hooks::Command),
@@ -126,10 +134,15 @@ impl Shell {
     }
 }
 
+/// The whole command line, as clap sees it.
+pub fn definition() -> clap::Command {
+    Cli::command()
+}
+
 /// Runs the command that this process was given.
 pub fn main() -> ExitCode {
     let parsed =
-        Cli::command().try_get_matches().and_then(|it| Ok((Cli::from_arg_matches(&it)?, command_name(&it))));
+        definition().try_get_matches().and_then(|it| Ok((Cli::from_arg_matches(&it)?, command_name(&it))));
     let (Cli { command, global }, name) = match parsed {
         Ok(parsed) => parsed,
         Err(error) => return output::usage(&error),
@@ -156,6 +169,8 @@ fn run(command: Command, global: Global, output: Output) -> Result<ExitCode> {
         Command::Mcp => {
             shell.serve(|engine, _| mcp::plain::run(engine, name.or_else(|| os::variable("YELLO_AGENT"))))?
         }
+        Command::Completions { shell } => reference::completions(shell)?,
+        Command::Manual => reference::manual()?,
         Command::Hooks(command) => command.run(shell)?,
         Command::Demo => crate::delivery::block_on(demo::run())?,
     }
