@@ -7,10 +7,11 @@ use crate::{
     Result,
     hosts::{
         claude::{self, hooks::ModEvent},
+        codex,
         hook::{self, Answer},
     },
     mcp,
-    model::text,
+    model::{SessionKey, text},
     ops::Engine,
 };
 
@@ -19,11 +20,22 @@ use crate::{
 pub(super) enum Command {
     /// Claude Code's MCP server, with the coordinator and the stream
     Channel,
+    /// The coordinator of one Codex thread, which its hooks start
+    Codex {
+        /// The thread's id
+        #[arg(long, value_name = "ID")]
+        context: String,
+        /// The Codex process that has the thread
+        #[arg(long, value_name = "PID")]
+        host: i32,
+    },
+    /// Codex's MCP server
+    CodexTools,
     /// The SessionStart hook
     SessionStart(Via),
     /// The UserPromptSubmit hook
     PromptCheck(Via),
-    /// The Stop and StopFailure hooks
+    /// The hooks for the end of a turn or a session
     Stop(Via),
     /// Claude Code's PreToolUse hook
     Approve,
@@ -50,6 +62,7 @@ pub(super) struct Via {
 #[derive(Clone, Copy, Debug, ValueEnum)]
 enum HookHost {
     Claude,
+    Codex,
 }
 
 impl Command {
@@ -61,6 +74,13 @@ impl Command {
             Self::SessionStart(Via { via: Claude }) => answer(shell, claude::hooks::session_start),
             Self::PromptCheck(Via { via: Claude }) => answer(shell, claude::hooks::prompt_check),
             Self::Stop(Via { via: Claude }) => answer(shell, claude::hooks::stop),
+            Self::Codex { context, host } => {
+                shell.serve(|engine, _| codex::coordinator::run(engine, SessionKey(context), host))
+            }
+            Self::CodexTools => shell.serve(|engine, _| mcp::codex::run(engine)),
+            Self::SessionStart(Via { via: Codex }) => answer(shell, codex::hooks::session_start),
+            Self::PromptCheck(Via { via: Codex }) => answer(shell, codex::hooks::prompt_check),
+            Self::Stop(Via { via: Codex }) => answer(shell, codex::hooks::stop),
             Self::Approve => answer(shell, claude::approve::run),
             Self::Interrupt => answer(shell, |engine| claude::hooks::mod_event(engine, ModEvent::Interrupt)),
             Self::TurnEnd => answer(shell, |engine| claude::hooks::mod_event(engine, ModEvent::TurnEnd)),

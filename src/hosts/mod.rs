@@ -9,7 +9,7 @@ pub mod watch;
 use setup::Integration;
 
 /// The hosts that `yello setup` and `yello doctor` know.
-pub const INTEGRATIONS: &[Integration] = &[claude::INTEGRATION];
+pub const INTEGRATIONS: &[Integration] = &[claude::INTEGRATION, codex::INTEGRATION];
 
 /// The variables in which hosts tell a shell its session, in order of precedence.
 pub const SESSION_VARIABLES: &[&str] =

@@ -21,7 +21,7 @@ pub async fn run(engine: Engine) -> Result<()> {
     let caller = Caller::Seat(seat.key.clone());
     let server = Server {
         toolbox: Toolbox { desk: desk.clone(), layout: claude::TOOL_RESULT },
-        identify: Box::new(move |_| Ok(caller.clone())),
+        identify: Box::new(move |_, _| Ok(caller.clone())),
         instructions: claude::INSTRUCTIONS,
         channel: Some(initialized),
     };

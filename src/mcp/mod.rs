@@ -1,6 +1,7 @@
 //! The MCP server on stdio, and the processes that are built around it.
 
 pub mod channel;
+pub mod codex;
 pub mod plain;
 mod server;
 mod tools;

@@ -42,7 +42,7 @@ pub async fn run(mut engine: Engine, name: Option<String>) -> Result<()> {
     let (desk, caller) = (Desk::new(engine), Caller::Seat(seat.key.clone()));
     let server = Server {
         toolbox: Toolbox { desk: desk.clone(), layout: TOOL_RESULT },
-        identify: Box::new(move |_| Ok(caller.clone())),
+        identify: Box::new(move |_, _| Ok(caller.clone())),
         instructions: INSTRUCTIONS,
         channel: None,
     };

@@ -16,8 +16,8 @@ use tokio::sync::watch;
 use super::{Toolbox, transport};
 use crate::{Error, Result, ops::Caller};
 
-/// Says who makes a tool call, given the call's `_meta`.
-pub type Identify = Box<dyn Fn(&JsonObject) -> Result<Caller> + Send + Sync>;
+/// Says who makes a tool call, given its `_meta` and the call, or refuses it.
+pub type Identify = Box<dyn Fn(&JsonObject, &CallToolRequestParams) -> Result<Caller> + Send + Sync>;
 
 /// Yello's tools as an MCP server.
 pub struct Server {
@@ -73,7 +73,7 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let call = async {
-            let caller = (self.identify)(&context.meta)?;
+            let caller = (self.identify)(&context.meta, &request)?;
             self.toolbox.call(&caller, &request.name, request.arguments.unwrap_or_default()).await
         };
         match context.ct.run_until_cancelled(call).await {

@@ -5,9 +5,16 @@ use serde::{Deserialize, Serialize};
 use super::{Access, Actor, Context, Operation};
 use crate::{
     Result,
-    model::{Activity, ChatId, Handle, Hold, Listening, Mailbox, Path, Seat, Timestamp, words},
+    model::{Activity, ChatId, Handle, Hold, Host, Listening, Mailbox, Path, Seat, Timestamp, words},
     os::health::{self, Fault},
 };
+
+/// The code and the advice for a Codex thread that no transport reaches.
+pub const CODEX_UNAVAILABLE: (&str, &str) = (
+    "codex_delivery_unavailable",
+    "no App Server reaches this thread, so mail comes late, as a notice to poll; start plain `codex` \
+     (no -c, -p or --no-daemon), or `codex app-server --listen unix://PATH` with `codex --remote unix://PATH`",
+);
 
 words! {
     /// The state of an agent's coordinator.
@@ -154,7 +161,7 @@ impl Context<'_> {
     }
 
     fn coordinator_status(&self, seat: Option<&Seat>) -> Status {
-        let Some(Seat { key, state, .. }) = seat else { return Status::bare(DeliveryState::Offline) };
+        let Some(Seat { key, host, state, .. }) = seat else { return Status::bare(DeliveryState::Offline) };
         // One that could never write to the store has left no bell there to be found by.
         let fault = match &state.bell {
             Some(bell) => health::read(self.home, bell).and_then(|note| note.fault),
@@ -170,6 +177,9 @@ impl Context<'_> {
             let message =
                 "no stream is attached, and the host drops channel notifications unless it has admitted them";
             status.warn("channel_unverified", message);
+        }
+        if (*host, state.path) == (Host::Codex, Some(Path::Poll)) {
+            status.warn(CODEX_UNAVAILABLE.0, CODEX_UNAVAILABLE.1);
         }
         if state.interrupted {
             status.warn("interrupted", "the user stopped the last turn; mail waits for their next prompt");

@@ -79,7 +79,7 @@ fn start_time(pid: i32) -> Option<i64> {
     use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
     let pid = Pid::from_u32(pid.try_into().ok()?);
-    let mut system = System::new();
+    let mut system = System::new().ok()?;
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, ProcessRefreshKind::nothing());
     system.process(pid)?.start_time().try_into().ok()
 }

@@ -10,7 +10,7 @@ use super::hooks::own_seat;
 use crate::{
     Result,
     hosts::hook::{self, Answer},
-    model::Handle,
+    model::{Handle, Workspace},
     ops::{Access, Caller, Engine},
     os::workspace,
 };
@@ -21,7 +21,7 @@ const TICKET_COMMAND: &str = "yello delivery ticket --no-pretty";
 /// Tools that anyone in the session may call unasked.
 const OPEN_TOOLS: &[&str] = &["send_message", "list_agents", "read_batch"];
 /// Tools that act for the session's agent, which a subagent is not.
-const PARENT_TOOLS: &[&str] =
+pub const PARENT_TOOLS: &[&str] =
     &["acknowledge_batch", "poll", "stream_ticket", "register_agent", "update_status"];
 /// The same on the command line.
 const PARENT_COMMANDS: &[[&str; 2]] = &[
@@ -33,7 +33,8 @@ const PARENT_COMMANDS: &[[&str; 2]] = &[
     ["agent", "unuse"],
     ["agent", "update"],
 ];
-const NOT_FOR_SUBAGENTS: &str = "Yello mail belongs to the parent session. A subagent may only send.";
+/// What a subagent is told when it tries one of them.
+pub const NOT_FOR_SUBAGENTS: &str = "Yello mail belongs to the parent session. A subagent may only send.";
 
 #[derive(Deserialize)]
 struct Input {
@@ -57,7 +58,10 @@ pub fn run(engine: &mut Engine) -> Result<Answer> {
         (_, "Bash") if is_subagent && command.is_some_and(acts_for_parent) => {
             return Ok(Answer::deny(NOT_FOR_SUBAGENTS));
         }
-        (Some("register_agent"), _) => stays_in_workspace(&input, engine)?,
+        (Some("register_agent"), _) => {
+            let name = arguments["name"].as_str().unwrap_or_default();
+            stays_in_workspace(name, input.cwd.as_deref().map(workspace::at), engine)?
+        }
         (Some(tool), _) => OPEN_TOOLS.contains(&tool) || PARENT_TOOLS.contains(&tool),
         (_, "Bash") => command == Some(TICKET_COMMAND) && arguments["dangerouslyDisableSandbox"] != true,
         (_, "Monitor") => {
@@ -78,10 +82,9 @@ fn acts_for_parent(command: &str) -> bool {
 }
 
 /// Taking up an agent from another workspace takes its mail too, so that is the user's to approve.
-fn stays_in_workspace(input: &Input, engine: &mut Engine) -> Result<bool> {
-    let name = Handle::bare(input.tool_input["name"].as_str().unwrap_or_default());
+pub fn stays_in_workspace(name: &str, here: Option<Workspace>, engine: &mut Engine) -> Result<bool> {
+    let name = Handle::bare(name);
     let agent = engine.transact(&Caller::TERMINAL, Access::Read, |cx| cx.tx.agent_named(name))?;
-    let here = input.cwd.as_deref().map(workspace::at);
     Ok(agent
         .and_then(|agent| agent.workspace)
         .is_none_or(|last| here.is_some_and(|here| here.repository == last.repository)))

@@ -47,7 +47,7 @@ pub struct CodexPresenter {
 
 /// Which App Server may have the thread.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Server {
+pub(super) enum Server {
     /// The shared daemon, if it runs.
     Daemon,
     /// This one, which it is a fault not to reach.
@@ -86,7 +86,7 @@ impl CodexPresenter {
     }
 
     /// For a thread whose hook has just run in `server`.
-    pub fn hooked(thread: SessionKey, server: Server) -> Self {
+    pub(super) fn hooked(thread: SessionKey, server: Server) -> Self {
         Self { server, hooked: true, ..Self::new(thread, None) }
     }
 

@@ -5,7 +5,9 @@
 mod anthropic;
 mod chat_completions;
 pub mod claude;
+pub mod codex;
 mod model;
+mod responses;
 mod terminal;
 
 use std::fs;
@@ -14,6 +16,7 @@ use std::path::{Path, PathBuf};
 pub use anthropic::Anthropic;
 pub use chat_completions::ChatCompletions;
 pub use model::{Held, Model, Reply, Request, Response, Wire};
+pub use responses::Responses;
 pub use terminal::Terminal;
 
 /// The root of this repository.
