@@ -20,6 +20,7 @@ pub struct Config {
     pub auto_stream: bool,
     pub ask_for_monitor: bool,
     pub loop_limit: u32,
+    pub mirror: bool,
 }
 
 impl Default for Config {
@@ -30,6 +31,7 @@ impl Default for Config {
             auto_stream: true,
             ask_for_monitor: true,
             loop_limit: 20,
+            mirror: false,
         }
     }
 }

@@ -7,7 +7,11 @@ use clap::{Subcommand, value_parser};
 use super::Shell;
 use crate::{
     Result,
-    ops::chats::{CreateChat, ListChats, ReadChat},
+    model::MessageId,
+    ops::{
+        Operation,
+        chats::{CreateChat, History, ListChats, ReadChat},
+    },
     os::bell::{Bell, Topic},
 };
 
@@ -43,19 +47,24 @@ impl Command {
             Self::Create { handle } => shell.report(CreateChat(handle)),
             Self::List => shell.report(ListChats),
             Self::Read { chat, limit, cursor, follow: follows } => {
-                let read =
-                    ReadChat { chat: chat.parse()?, limit, cursor: cursor.map(|id| id.parse()).transpose()? };
-                if follows { follow(shell, read) } else { shell.report(read) }
+                let (chat, cursor) = (chat.parse()?, cursor.map(|id| id.parse()).transpose()?);
+                let read = |cursor| ReadChat { chat, limit, cursor };
+                if follows { follow(shell, cursor, read) } else { shell.report(read(cursor)) }
             }
         }
     }
 }
 
-fn follow(shell: &mut Shell, mut read: ReadChat) -> Result<()> {
+/// Prints every page after `cursor`, then new messages as they come.
+pub(super) fn follow<O: Operation<Output = History>>(
+    shell: &mut Shell,
+    mut cursor: Option<MessageId>,
+    read: impl Fn(Option<MessageId>) -> O,
+) -> Result<()> {
     let bell = Bell::for_topic(shell.engine.home(), Topic::Everything)?;
     loop {
-        let mut page = shell.perform(read.clone())?;
-        read.cursor = page.cursor;
+        let mut page = shell.perform(read(cursor))?;
+        cursor = page.cursor;
         let caught_up = !std::mem::take(&mut page.has_more);
         if !page.messages.is_empty() {
             shell.print(&page)?;

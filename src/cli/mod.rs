@@ -1,10 +1,12 @@
 //! The command line. Each file parses one group of commands, calls one operation and prints.
 
 mod agent;
+mod board;
 mod chats;
 mod delivery;
 mod demo;
 mod doctor;
+mod history;
 mod hooks;
 mod input;
 mod output;
@@ -82,6 +84,18 @@ enum Command {
     /// List and read conversations
     #[command(subcommand)]
     Chats(chats::Command),
+    /// Show the team, and the latest messages with their receipts
+    Board(board::Board),
+    /// Print the thread that a message is in, oldest first
+    Thread(history::Thread),
+    /// Find messages by their words, newest first
+    Search(history::Search),
+    /// Follow the messages of all chats as they are sent
+    Tail(history::Tail),
+    /// Write one chat, or all, to stdout as Markdown or JSON Lines
+    Export(history::Export),
+    /// Remove old acknowledged messages
+    Prune(history::Prune),
     /// Fetch and acknowledge mail, and see or steer its delivery
     #[command(subcommand)]
     Delivery(delivery::Command),
@@ -163,6 +177,12 @@ fn run(command: Command, global: Global, output: Output) -> Result<ExitCode> {
         Command::Cancel { message } => shell.report(Cancel(message.parse()?))?,
         Command::Agent(command) => command.run(&mut shell)?,
         Command::Chats(command) => command.run(&mut shell)?,
+        Command::Board(board) => board.run(shell)?,
+        Command::Thread(thread) => thread.run(&mut shell)?,
+        Command::Search(search) => search.run(&mut shell)?,
+        Command::Tail(tail) => tail.run(&mut shell)?,
+        Command::Export(export) => export.run(&mut shell)?,
+        Command::Prune(prune) => prune.run(&mut shell)?,
         Command::Delivery(command) => command.run(shell)?,
         Command::Setup(setup) => setup.run(&shell)?,
         Command::Doctor => return doctor::run(&mut shell),

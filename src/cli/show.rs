@@ -61,8 +61,8 @@ pub(super) fn cell(value: Option<impl Display>) -> String {
     maybe(value).unwrap_or_else(|| "-".into())
 }
 
-/// A message under a line that names it. Its text is fenced, as for a model.
-fn message(message: &Message, state: Option<String>) -> String {
+/// The line that names a message.
+pub(super) fn heading(message: &Message) -> String {
     let Message { id, from, to, kind, priority, .. } = message;
     let head = [
         is(format_args!("{id} {from} -> {to}")),
@@ -70,11 +70,15 @@ fn message(message: &Message, state: Option<String>) -> String {
         is(kind).filter(|_| *kind != Kind::Note),
         is(priority).filter(|_| *priority != Priority::Medium),
         message.reply_to.map(|parent| format!("re {parent}")),
-        state,
     ];
-    let words = text::lines(&message.text).map(|line| format!("| {line}"));
-    let files = message.files.0.iter().map(|file| format!("@ {}", text::inert(file)));
-    lines([head.into_iter().flatten().collect::<Vec<_>>().join("  ")].into_iter().chain(words).chain(files))
+    head.into_iter().flatten().collect::<Vec<_>>().join("  ")
+}
+
+/// A message under its heading. Its text is fenced, as for a model.
+fn message(message: &Message, state: Option<String>) -> String {
+    let head = heading(message) + &state.map(|state| format!("  {state}")).unwrap_or_default();
+    let words = message.fenced_lines().map(|(fence, line)| format!("{fence}{}", text::inert(line)));
+    lines([head].into_iter().chain(words))
 }
 
 impl<T: Show> Show for [T] {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Body, Handle, LaneId, MessageId, Timestamp, words};
+use super::{Body, Handle, LaneId, MessageId, Timestamp, text, words};
 use crate::{Error, Result};
 
 /// A stored message.
@@ -40,6 +40,14 @@ pub struct Message {
     pub alone: bool,
     #[serde(skip)]
     pub outcome: Option<Outcome>,
+}
+
+impl Message {
+    /// Each line of its text and each of its paths, with the fence that marks it as the peer's.
+    pub fn fenced_lines(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let words = text::lines(&self.text).map(|line| ("| ", line));
+        words.chain(self.files.0.iter().map(|file| ("@ ", file.as_str())))
+    }
 }
 
 /// What a sender decides about a message, apart from where it goes.

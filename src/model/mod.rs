@@ -6,11 +6,13 @@ mod handle;
 mod id;
 mod lane;
 mod mailbox;
+pub mod markdown;
 mod message;
 pub mod render;
 pub mod schedule;
 mod seat;
 mod secret;
+pub mod terms;
 pub mod text;
 mod time;
 

@@ -105,8 +105,7 @@ impl Layout {
         let longest = self.line.min(room - LABEL) - "| ".len();
         for message in messages {
             write("", &label(message, now));
-            let words = text::lines(&message.text).map(|line| ("| ", line));
-            for (mut fence, line) in words.chain(message.files.0.iter().map(|file| ("@ ", file.as_str()))) {
+            for (mut fence, line) in message.fenced_lines() {
                 let line = text::inert_for_a_model(line);
                 let mut rest = &*line;
                 loop {

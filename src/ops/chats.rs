@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Access, Context, Operation};
+use super::{Access, Context, Operation, history::Page, receipt::Standing};
 use crate::{
     Error, Result,
     model::{AgentId, Attachments, ChatId, Handle, Hold, Lane, Message, MessageId, MessageState},
@@ -77,20 +77,41 @@ pub struct Entry {
     /// Why it is held.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// The text is not the sender's, but says that the permission guard keeps that back.
+    #[serde(skip)]
+    pub withheld: bool,
+}
+
+impl Entry {
+    pub(super) fn withhold(&mut self) {
+        self.message.text = "(withheld until the user allows this sender)".into();
+        self.message.files = Attachments::default();
+        self.withheld = true;
+    }
 }
 
 impl Context<'_> {
     /// The message as `viewer` may see it. Every history goes through here, so none shows a
     /// recipient what the permission guard keeps from it.
-    pub fn entry(&self, mut message: Message, viewer: AgentId) -> Result<Entry> {
-        let standing = self.standing(&message)?;
-        let unseen = standing.batch.is_none() || standing.hold == Some(Hold::Permission);
-        if viewer == standing.lane.recipient && unseen && standing.recipient.is_barred(&standing.lane) {
-            (message.text, message.files) =
-                ("(withheld until the user allows this sender)".into(), Attachments::default());
+    pub fn entry(&self, message: Message, viewer: AgentId) -> Result<Entry> {
+        let Standing { state, hold, lane, batch, recipient } = self.standing(&message)?;
+        let barred = if viewer == lane.recipient {
+            (batch.is_none() || hold == Some(Hold::Permission)) && recipient.is_barred(&lane)
+        } else {
+            // The same words may have gone to others, as a broadcast's do.
+            self.is_barred_from(lane.sender, viewer)?
+        };
+        let reason = hold.map(|hold| hold.explain(&message.from, &message.to));
+        let mut entry = Entry { message, chat: lane.chat, state, reason, withheld: false };
+        if barred {
+            entry.withhold();
         }
-        let reason = standing.hold.map(|hold| hold.explain(&message.from, &message.to));
-        Ok(Entry { message, chat: standing.lane.chat, state: standing.state, reason })
+        Ok(entry)
+    }
+
+    fn is_barred_from(&self, sender: AgentId, viewer: AgentId) -> Result<bool> {
+        let Some(lane) = self.tx.lane_between(sender, viewer)? else { return Ok(false) };
+        Ok(self.mailbox(viewer)?.is_barred(&lane))
     }
 }
 
@@ -127,16 +148,8 @@ impl Operation for ReadChat {
         {
             return Err(Error::UnknownChat(self.chat.to_string()));
         }
-        let mut messages = cx.tx.messages_of_chat(
-            self.chat,
-            self.cursor.unwrap_or_default(),
-            self.limit.saturating_add(1),
-        )?;
-        let has_more = messages.len() > self.limit as usize;
-        messages.truncate(self.limit as usize);
-        let cursor = messages.last().map(|message| message.id).or(self.cursor);
-        let messages =
-            messages.into_iter().map(|message| cx.entry(message, viewer)).collect::<Result<_>>()?;
-        Ok(History { messages, cursor, has_more })
+        let page = Page { cursor: self.cursor, limit: self.limit };
+        let messages = cx.tx.messages_of_chat(self.chat, page.after(), page.sought())?;
+        Ok(page.filled(messages.into_iter().map(|it| cx.entry(it, viewer)).collect::<Result<_>>()?))
     }
 }

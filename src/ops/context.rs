@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 
-use super::Caller;
+use super::{Caller, mirror::Copies};
 use crate::{
     Result,
     config::Config,
-    model::{AgentId, BellId, Handle, Seat, Timestamp},
+    model::{AgentId, BellId, Handle, MessageId, Seat, Timestamp},
     os::{
         Home,
         bell::{self, Topic},
@@ -29,6 +29,7 @@ pub struct Context<'a> {
 struct After {
     bells: Vec<BellId>,
     topics: Vec<Topic>,
+    mirrored: Vec<MessageId>,
     acted_as: Option<Handle>,
 }
 
@@ -63,18 +64,27 @@ impl<'a> Context<'a> {
         Ok(())
     }
 
+    /// Copies a new message to its agents' workspaces once this has committed, if the user chose that.
+    pub(super) fn mirror(&self, message: MessageId) {
+        if self.config.mirror {
+            self.after.borrow_mut().mirrored.push(message);
+        }
+    }
+
     pub(super) fn act_as(&self, handle: &Handle) {
         self.after.borrow_mut().acted_as = Some(handle.clone());
     }
 
     /// Commits and rings. Returns the agent that acted.
     pub(super) fn finish(self) -> Result<Option<Handle>> {
+        let After { bells, topics, mirrored, acted_as } = self.after.take();
+        let copies = Copies::of(&mirrored, &self)?;
         self.tx.commit()?;
-        let After { bells, topics, acted_as } = self.after.into_inner();
         bells.iter().for_each(|id| bell::ring(self.home, id));
         if !topics.is_empty() {
             bell::ring_watchers(self.home, &topics);
         }
+        copies.write();
         Ok(acted_as)
     }
 }

@@ -171,6 +171,11 @@ impl<'a> Audience<'a> {
 }
 
 impl Context<'_> {
+    /// Fails if a send to `to` would find no such agent or chat.
+    pub fn check_audience(&self, to: &str) -> Result<()> {
+        Audience::named(to, &self.actor()?, self).map(drop)
+    }
+
     /// Stores one message, applies the guards, and rings the recipient.
     pub fn post(&self, from: &Mailbox, to: &Mailbox, draft: &Draft, lineage: Lineage) -> Result<Sent> {
         if to.agent.id == AgentId::NOTICES {
@@ -193,6 +198,7 @@ impl Context<'_> {
 
         to.seats.iter().for_each(|seat| self.ring(seat));
         self.announce(Topic::Agent(to.agent.id));
+        self.mirror(id);
         let hold = to.hold_on(&lane, id);
         Ok(Sent {
             id,

@@ -81,9 +81,17 @@ impl Bell {
 
     /// Blocks until it is rung, `timeout` has passed, or the slow check is due.
     pub fn wait(&self, timeout: Duration) {
+        self.wait_or_death(&Coordinators::default(), timeout);
+    }
+
+    /// As [`Self::wait`], and also wakes when one of `coordinators` dies, which rings no bell.
+    pub fn wait_or_death(&self, coordinators: &Coordinators, timeout: Duration) {
         let timeout = Timespec::try_from(timeout.min(SLOW_CHECK)).ok();
+        // A pipe that loses its reader reports an error to its writers, whatever they asked for.
+        let deaths = coordinators.0.iter().map(|pipe| PollFd::new(pipe, PollFlags::empty()));
+        let mut pipes: Vec<_> = deaths.chain([PollFd::new(&self.pipe, PollFlags::IN)]).collect();
         // An interrupted wait is only an early one: callers look at the store after each.
-        let _ = rustix::event::poll(&mut [PollFd::new(&self.pipe, PollFlags::IN)], timeout.as_ref());
+        let _ = rustix::event::poll(&mut pipes, timeout.as_ref());
         self.silence();
     }
 
@@ -109,6 +117,22 @@ impl AsFd for Bell {
 impl Drop for Bell {
     fn drop(&mut self) {
         let _ = fs::remove_file(&self.path);
+    }
+}
+
+/// The ringing ends of coordinators' bells, held open to learn of their deaths.
+#[derive(Debug, Default)]
+pub struct Coordinators(Vec<OwnedFd>);
+
+impl Coordinators {
+    /// Well within the 256 open files that a shell on macOS allows. The slow check finds the rest.
+    const MAX: usize = 200;
+
+    /// Those that run now.
+    pub fn alive(home: &Home) -> Self {
+        let paths = fs::read_dir(home.run()).into_iter().flatten().flatten().map(|entry| entry.path());
+        let bells = paths.filter(|path| path.extension().is_some_and(|extension| extension == "bell"));
+        Self(bells.filter_map(|path| open(&path, OFlags::WRONLY).ok()).take(Self::MAX).collect())
     }
 }
 

@@ -47,6 +47,11 @@ impl Home {
         self.state.join("yello.db")
     }
 
+    /// The words of all messages, which search builds from the store.
+    pub fn search_index(&self) -> PathBuf {
+        self.state.join("search.db")
+    }
+
     /// The user's settings.
     pub fn config(&self) -> PathBuf {
         self.config.join("config.toml")

@@ -4,6 +4,7 @@ pub mod bell;
 pub mod health;
 mod home;
 pub mod log;
+pub mod mirror;
 pub mod process;
 pub mod workspace;
 

@@ -18,6 +18,8 @@ macro_rules! select {
     };
 }
 
+const BETWEEN: &str = select!("WHERE sender = ? AND recipient = ?");
+
 fn lane(row: &Row<'_>) -> rusqlite::Result<Lane> {
     let mut column = Columns::of(row);
     Ok(Lane {
@@ -39,10 +41,13 @@ impl Tx<'_> {
         self.existing(select!("WHERE id = ?"), [id], lane)
     }
 
+    pub fn lane_between(&self, sender: AgentId, recipient: AgentId) -> Result<Option<Lane>> {
+        self.row(BETWEEN, [sender, recipient], lane)
+    }
+
     /// The lane from `sender` to `recipient`, in a new chat if they have none.
     pub fn lane_or_new(&self, sender: AgentId, recipient: AgentId) -> Result<Lane> {
-        const BETWEEN: &str = select!("WHERE sender = ? AND recipient = ?");
-        if let Some(lane) = self.row(BETWEEN, [sender, recipient], lane)? {
+        if let Some(lane) = self.lane_between(sender, recipient)? {
             return Ok(lane);
         }
         let chat = ChatId(self.value("SELECT max(chat) FROM lane", [])?.unwrap_or(0) + 1);

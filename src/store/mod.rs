@@ -6,9 +6,12 @@
 
 mod agents;
 mod batches;
+mod history;
+mod index;
 mod lanes;
 mod messages;
 mod migrate;
+mod prune;
 mod seats;
 mod sql;
 mod tickets;
@@ -21,8 +24,11 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use history::Inbox;
+pub use index::{Index, IndexTx};
 pub use messages::Request;
 pub use migrate::FORMAT;
+pub use prune::RequestKey;
 use rusqlite::{Connection, OpenFlags};
 pub use tickets::Issued;
 

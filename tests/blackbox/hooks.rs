@@ -172,6 +172,9 @@ fn a_subagent_may_send_but_not_take_its_parents_mail_or_name() {
     for (tool, expected) in [
         ("send_message", "allow"),
         ("list_agents", "allow"),
+        ("read_messages", "allow"),
+        ("get_thread", "allow"),
+        ("get_board", "allow"),
         ("poll", "deny"),
         ("acknowledge_batch", "deny"),
         ("register_agent", "deny"),

@@ -11,6 +11,7 @@ mod delivery;
 mod durability;
 mod field_reports;
 mod files;
+mod history;
 mod holds;
 mod hooks;
 #[cfg(target_os = "linux")]

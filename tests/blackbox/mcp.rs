@@ -39,6 +39,9 @@ fn the_tools_have_the_contracts_arguments_and_honest_annotations() {
         ("list_agents", "", "all"),
         ("stream_ticket", "", ""),
         ("register_agent", "name", ""),
+        ("read_messages", "", "unread from type search"),
+        ("get_thread", "message", ""),
+        ("get_board", "", ""),
     ];
     for (name, required, optional) in expected {
         let tool = tools.as_array().unwrap().iter().find(|tool| tool["name"] == name).expect(name);

@@ -19,7 +19,8 @@ const TOOL_PREFIX: &str = "mcp__plugin_yello_yello__";
 const TICKET_COMMAND: &str = "yello delivery ticket --no-pretty";
 
 /// Tools that anyone in the session may call unasked.
-const OPEN_TOOLS: &[&str] = &["send_message", "list_agents", "read_batch"];
+const OPEN_TOOLS: &[&str] =
+    &["send_message", "list_agents", "read_batch", "read_messages", "get_thread", "get_board"];
 /// Tools that act for the session's agent, which a subagent is not.
 pub const PARENT_TOOLS: &[&str] =
     &["acknowledge_batch", "poll", "stream_ticket", "register_agent", "update_status"];

@@ -1,6 +1,8 @@
 //! The tools: what each is called and takes, and the operation that it runs.
 
 mod agents;
+mod fit;
+mod history;
 mod mail;
 
 use futures_util::future::BoxFuture;
@@ -87,7 +89,7 @@ impl Toolbox {
     }
 
     fn entries(&self) -> impl Iterator<Item = &'static Entry> + use<> {
-        [mail::TOOLS, agents::TOOLS].into_iter().flatten()
+        [mail::TOOLS, agents::TOOLS, history::TOOLS].into_iter().flatten()
     }
 }
 

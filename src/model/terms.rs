@@ -1,0 +1,58 @@
+//! What search takes for a word, in a message and in a query alike.
+
+use crate::{Error, Result};
+
+/// Stands where punctuation parted two characters, so that they are not found as one word.
+const GAP: &str = " \u{e000} ";
+
+/// What a person or a model searches for: words that must all occur.
+#[derive(Clone, Debug)]
+pub struct Terms(Vec<String>);
+
+impl Terms {
+    const MAX_BYTES: usize = 1_000;
+
+    /// Splits at white space. No character has a special meaning.
+    pub fn parse(text: &str) -> Result<Self> {
+        let words: Vec<_> = text.split_whitespace().map(spaced).collect();
+        if words.is_empty() || text.len() > Self::MAX_BYTES {
+            let why = format!("search for at least one word, and at most {} bytes", Self::MAX_BYTES);
+            return Err(Error::InvalidArgument(why));
+        }
+        Ok(Self(words))
+    }
+
+    /// Each word, [`spaced`]. Its parts must occur next to each other.
+    pub fn phrases(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str)
+    }
+}
+
+/// `text` with spaces around each character of a script that puts none between words. A word of
+/// any length in such a script can then be found, as a phrase of its characters.
+pub fn spaced(text: &str) -> String {
+    let mut spaced = String::with_capacity(text.len());
+    let (mut in_run, mut parted) = (false, false);
+    for c in text.chars() {
+        if stands_alone(c) {
+            spaced.push_str(if in_run && parted { GAP } else { " " });
+            spaced.extend([c, ' ']);
+            (in_run, parted) = (true, false);
+        } else {
+            spaced.push(if c.is_control() { ' ' } else { c });
+            in_run &= !c.is_alphanumeric();
+            parted |= !c.is_whitespace();
+        }
+    }
+    spaced
+}
+
+fn stands_alone(c: char) -> bool {
+    matches!(c,
+        '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}' // Thai, Lao, Myanmar, Khmer
+        | '\u{2190}'..='\u{2bff}' | '\u{1f000}'..='\u{1faff}' // symbols and emoji
+        | '\u{3005}'..='\u{3007}' | '\u{3040}'..='\u{9fff}' | '\u{f900}'..='\u{faff}' // kana and Han
+        | '\u{ff66}'..='\u{ff9f}' | '\u{20000}'..='\u{3ffff}'
+        | '\u{ac00}'..='\u{d7af}' // Hangul, which joins particles to its words
+    )
+}
