@@ -1,0 +1,105 @@
+//! From a send to the model request, in a real, idle Claude Code.
+//!
+//! Three sessions run side by side. The one with a bare mod, which submits each line of a pipe as a prompt,
+//! shows the time that the host itself takes.
+
+use std::fs::File;
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use yello_testkit::real::claude::{self, Claude};
+use yello_testkit::real::{Anthropic, Model, Reply, Terminal, repository};
+use yello_testkit::{Batch, Run, until};
+
+use crate::fixtures::peers::Hcom;
+use crate::fixtures::text;
+use crate::harness::{Bench, Samples, Table, met, millis, timed};
+
+const TABLE: Table<8> = Table {
+    title: "CLI send to the model request, in a real, idle Claude Code",
+    columns: [
+        "p50 / p99 in ms",
+        "yello",
+        "hcom",
+        "A bare mod",
+        "yello's share",
+        "hcom's share",
+        "Target",
+        "Met",
+    ],
+};
+
+pub fn run(bench: &Bench) {
+    let (mut yello, mut hcom, mut bare) = (with_yello(bench), with_hcom(), with_bare_mod(bench));
+    // A host goes on working for a while after a turn.
+    let plan = bench.samples(30).resting(Duration::from_millis(400));
+    let [ours, theirs, host] = plan.interleaved([&mut yello, &mut hcom, &mut bare]);
+
+    let share = |samples: &Samples| samples.p50().saturating_sub(host.p50());
+    let [a, b] = [&ours, &theirs].map(|samples| millis(share(samples)));
+    let verdict = met(share(&ours) * 2 <= share(&theirs));
+    bench.report.row(TABLE, [&"200 bytes", &ours, &theirs, &host, &a, &b, &"half of hcom's share", &verdict]);
+}
+
+fn with_yello(bench: &Bench) -> impl FnMut(usize) -> Duration {
+    let home = bench.home().with_agents(&["alice"]);
+    let session = Claude::set_up(&home).start("project");
+    session.turn("hello");
+    session.model.otherwise(|request| match Batch::parse_all(&request.input).last() {
+        Some(batch) => claude::acknowledge(batch, None),
+        None => Reply::ok(),
+    });
+    let agent = session.agent();
+    move |n| {
+        let body = text::body(n);
+        let send = timed::spawn(&mut home.command(&["--as", "alice", "send", &agent, &body]), "");
+        let (since, (_, outcome)) = (send.since, send.finish());
+        let request = session.model.await_input(&body);
+        home.await_state(outcome.data()["sent"][0]["id"].as_str().unwrap(), "acknowledged");
+        await_idle(&session.terminal);
+        request.at - since
+    }
+}
+
+fn with_hcom() -> impl FnMut(usize) -> Duration {
+    let (hcom, model) = (Hcom::new(), Model::start(Anthropic));
+    let plain = Claude::new(hcom.home()).command("project", &model);
+    let mut command = hcom.command(&["claude"]);
+    command.envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let terminal = Terminal::start(command.current_dir(plain.get_current_dir().unwrap()));
+    terminal.await_text("❯");
+    let name = hcom.hooked_session()["name"].as_str().unwrap().to_owned();
+    move |n| {
+        let body = text::body(n);
+        let send = hcom.send(&name, &body);
+        let since = send.since;
+        send.succeed();
+        let request = model.await_input(&body);
+        await_idle(&terminal);
+        request.at - since
+    }
+}
+
+fn with_bare_mod(bench: &Bench) -> impl FnMut(usize) -> Duration {
+    let home = bench.home();
+    let path = home.root().join("prompts");
+    assert!(home.program("mkfifo").arg(&path).run().status.success());
+    // Opened for reading too, so that neither end waits for the other.
+    let mut prompts = File::options().read(true).write(true).open(path).unwrap();
+    let session = Claude::new(&home).start_with("project", |command, _| {
+        command.arg("--plugin-dir").arg(repository().join("benches/bare-mod"));
+    });
+    session.turn("hello");
+    move |n| {
+        let body = text::body(n);
+        let (line, since) = (format!("{body}\n"), Instant::now());
+        prompts.write_all(line.as_bytes()).unwrap();
+        let request = session.model.await_input(&body);
+        await_idle(&session.terminal);
+        request.at - since
+    }
+}
+
+fn await_idle(terminal: &Terminal) {
+    until("the turn to end", || !terminal.screen().contains("esc to interrupt"));
+}

@@ -1,0 +1,33 @@
+//! What is measured.
+
+mod backlog;
+mod claude;
+mod context;
+mod floor;
+mod hook;
+mod idle;
+mod latency;
+mod scale;
+mod sizes;
+mod start;
+mod throughput;
+
+use crate::harness::Bench;
+
+/// A name for the command line, and what adds its rows to the report.
+type Section = (&'static str, fn(&Bench));
+
+/// In the order in which they run.
+pub const ALL: &[Section] = &[
+    ("floor", floor::run),
+    ("latency", latency::run),
+    ("hook", hook::run),
+    ("start", start::run),
+    ("claude", claude::run),
+    ("throughput", throughput::run),
+    ("idle", idle::run),
+    ("scale", scale::run),
+    ("backlog", backlog::run),
+    ("sizes", sizes::run),
+    ("context", context::run),
+];
