@@ -5,6 +5,7 @@ mod support;
 mod agents;
 mod budgets;
 mod cli;
+mod codex;
 mod config;
 mod delivery;
 #[cfg(target_os = "linux")]

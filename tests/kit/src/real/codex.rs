@@ -117,6 +117,11 @@ impl Codex {
         prepare(&mut command);
         let mut session = self.launch(&command);
         session.thread = session.turn("hello").body["prompt_cache_key"].as_str().expect("a thread id").into();
+        // The terminal shows the answer a little before the turn is over.
+        if self.daemon_socket().exists() {
+            let mut client = Client::connect(&self.daemon_socket());
+            until("the first turn to end", || client.read(&session.thread)["status"]["type"] != "active");
+        }
         session
     }
 
@@ -284,11 +289,16 @@ impl Client {
         }
     }
 
+    #[track_caller]
+    pub fn read(&mut self, thread: &str) -> Value {
+        self.call("thread/read", json!({ "threadId": thread }))["thread"].take()
+    }
+
     /// Waits until the thread's status has this type.
     #[track_caller]
     pub fn await_status(&mut self, thread: &str, status: &str) -> Value {
         eventually(&format!("the thread to be {status}"), || {
-            let read = self.call("thread/read", json!({ "threadId": thread }))["thread"].take();
+            let read = self.read(thread);
             (read["status"]["type"] == status).then_some(read)
         })
     }
