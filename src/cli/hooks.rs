@@ -1,6 +1,6 @@
 //! `yello hooks`: what hosts run.
 
-use clap::{Args, Subcommand, ValueEnum};
+use clap::{Args, Subcommand, ValueEnum, builder::NonEmptyStringValueParser};
 
 use super::{Shell, output};
 use crate::{
@@ -9,6 +9,7 @@ use crate::{
         claude::{self, hooks::ModEvent},
         codex,
         hook::{self, Answer},
+        pi,
     },
     mcp,
     model::{SessionKey, text},
@@ -50,6 +51,18 @@ pub(super) enum Command {
         /// As the host names it
         mode: String,
     },
+    /// The connector that pi's extension runs for each session
+    Pi {
+        /// The session's id
+        #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+        context: String,
+        /// pi will answer its prompts and exit
+        #[arg(long)]
+        one_shot: bool,
+        /// Only the extension was reloaded
+        #[arg(long)]
+        reload: bool,
+    },
 }
 
 #[derive(Debug, Args)]
@@ -81,6 +94,10 @@ impl Command {
             Self::SessionStart(Via { via: Codex }) => answer(shell, codex::hooks::session_start),
             Self::PromptCheck(Via { via: Codex }) => answer(shell, codex::hooks::prompt_check),
             Self::Stop(Via { via: Codex }) => answer(shell, codex::hooks::stop),
+            Self::Pi { context, one_shot, reload } => {
+                let session = pi::Session { key: SessionKey(context), one_shot, reloaded: reload };
+                shell.serve(|engine, _| mcp::pi::run(engine, session))
+            }
             Self::Approve => answer(shell, claude::approve::run),
             Self::Interrupt => answer(shell, |engine| claude::hooks::mod_event(engine, ModEvent::Interrupt)),
             Self::TurnEnd => answer(shell, |engine| claude::hooks::mod_event(engine, ModEvent::TurnEnd)),

@@ -3,13 +3,14 @@
 pub mod claude;
 pub mod codex;
 pub mod hook;
+pub mod pi;
 pub mod setup;
 pub mod watch;
 
 use setup::Integration;
 
 /// The hosts that `yello setup` and `yello doctor` know.
-pub const INTEGRATIONS: &[Integration] = &[claude::INTEGRATION, codex::INTEGRATION];
+pub const INTEGRATIONS: &[Integration] = &[claude::INTEGRATION, codex::INTEGRATION, pi::INTEGRATION];
 
 /// The variables in which hosts tell a shell its session, in order of precedence.
 pub const SESSION_VARIABLES: &[&str] =

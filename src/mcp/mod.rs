@@ -2,6 +2,7 @@
 
 pub mod channel;
 pub mod codex;
+pub mod pi;
 pub mod plain;
 mod server;
 mod tools;

@@ -51,6 +51,11 @@ impl Handle {
         Self(format!("{}-{}", stem.trim_end_matches('-'), readable_random(suffix_length)))
     }
 
+    /// Whether this could be a [temporary](Self::temporary) name for `label`.
+    pub fn is_made_from(&self, label: &str) -> bool {
+        self.0.strip_prefix(&Self::temporary(label, 0).0).is_some_and(|suffix| !suffix.contains('-'))
+    }
+
     /// The known handle that `typed` was most likely meant to be.
     pub fn nearest(typed: &str, known: Vec<Self>) -> Option<Self> {
         let typed: String = typed.chars().take(Self::MAX_LENGTH).flat_map(char::to_lowercase).collect();

@@ -97,6 +97,7 @@ words! {
     pub enum Host {
         Claude,
         Codex,
+        Pi,
         /// Any MCP client, through `yello mcp`.
         Mcp,
         /// `yello delivery watch`.
@@ -130,6 +131,10 @@ words! {
         #[serde(rename = "codex-desktop")]
         #[strum(serialize = "codex-desktop")]
         CodexDesktop,
+        /// A hidden custom message, through pi's extension.
+        #[serde(rename = "pi-extension")]
+        #[strum(serialize = "pi-extension")]
+        PiExtension,
         /// The output of `yello delivery watch`.
         Watch,
         /// None at all: the client fetches its mail.

@@ -79,7 +79,8 @@ pub struct Profile {
 }
 
 impl Profile {
-    const MAX_SUMMARY: usize = 1_000;
+    /// The most characters in a summary.
+    pub const MAX_SUMMARY: usize = 1_000;
 
     fn apply(self, mut agent: Agent, cx: &Context<'_>) -> Result<OneAgent> {
         let invalid = |why: &str| Err(Error::InvalidArgument(why.into()));

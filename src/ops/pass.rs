@@ -157,6 +157,27 @@ pub struct Summary {
     pub newest: Option<MessageId>,
 }
 
+impl Summary {
+    /// For a model that has just been connected, if there is mail that only `poll` will bring.
+    pub fn digest(&self) -> Option<String> {
+        let Self { needs_review, held_back, .. } = self;
+        (needs_review + held_back > 0).then(|| {
+            format!("YELLO digest review={needs_review} held={held_back}: these batches wait unacknowledged. Call poll.")
+        })
+    }
+
+    /// For the user, under the prompt. Empty if nothing needs them.
+    pub fn status_line(&self) -> String {
+        match &self.hold {
+            Some((_, why)) => format!("{} waiting: {why}", self.held),
+            None if self.needs_review > 0 => {
+                format!("{} unacknowledged; ask the agent to poll", self.needs_review)
+            }
+            None => String::new(),
+        }
+    }
+}
+
 impl Operation for Pass {
     type Output = Passed;
     const ACCESS: Access = Access::Bookkeep;

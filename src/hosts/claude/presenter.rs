@@ -131,10 +131,10 @@ impl Presenter for ClaudePresenter {
 
     async fn brief(&mut self, summary: &Summary) {
         let is_new = std::mem::replace(&mut self.greeted, self.stream.generation()) != self.greeted;
-        let digest = digest(summary).filter(|_| is_new);
+        let digest = summary.digest().filter(|_| is_new);
         match self.stream.subscriber() {
-            Some(Path::Mod) if is_new || status(summary) != self.status => {
-                self.status = status(summary);
+            Some(Path::Mod) if is_new || summary.status_line() != self.status => {
+                self.status = summary.status_line();
                 let order = Order { note: digest.as_deref(), status: Some(&self.status), ..Order::default() };
                 self.stream.send(text::json(&order)).await;
             }
@@ -151,21 +151,5 @@ impl Presenter for ClaudePresenter {
 
     fn serve(&mut self, agent: Option<AgentId>) {
         self.stream.keep_only(agent);
-    }
-}
-
-fn digest(&Summary { needs_review, held_back, .. }: &Summary) -> Option<String> {
-    (needs_review + held_back > 0).then(|| {
-        format!("YELLO digest review={needs_review} held={held_back}: these batches wait unacknowledged. Call poll.")
-    })
-}
-
-fn status(summary: &Summary) -> String {
-    match &summary.hold {
-        Some((_, why)) => format!("{} waiting: {why}", summary.held),
-        None if summary.needs_review > 0 => {
-            format!("{} unacknowledged; ask the agent to poll", summary.needs_review)
-        }
-        None => String::new(),
     }
 }

@@ -7,6 +7,7 @@ mod chat_completions;
 pub mod claude;
 pub mod codex;
 mod model;
+pub mod pi;
 mod responses;
 mod terminal;
 

@@ -1,0 +1,3 @@
+//! The real hosts, against scripted models. `tests/run` installs them and runs these without a network.
+
+mod pi;
