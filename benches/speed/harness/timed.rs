@@ -4,6 +4,7 @@
 //! `pre_exec`, so the size of the harness adds nothing to a sample.
 
 use std::io::{self, Write};
+use std::os::fd::AsFd;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -34,8 +35,7 @@ impl Running {
     #[track_caller]
     pub fn finish(mut self) -> (Duration, Outcome) {
         let (stdout, stderr) = (self.process.stdout.take().unwrap(), self.process.stderr.take().unwrap());
-        let ready = poll(&mut [PollFd::new(&stdout, PollFlags::IN)], Some(&DEADLINE.try_into().unwrap()));
-        assert!(ready.unwrap() > 0, "timed out waiting for a command");
+        await_output(&stdout);
         let (stdout, stderr) = (io::read_to_string(stdout).unwrap(), io::read_to_string(stderr).unwrap());
         let status = self.process.wait().unwrap();
         (self.since.elapsed(), Outcome { status, stdout, stderr })
@@ -48,6 +48,13 @@ impl Running {
         assert!(outcome.status.success(), "expected success: {outcome:#?}");
         (time, outcome.stdout)
     }
+}
+
+/// Blocks until a pipe can be read or has closed. Gives a read a deadline with no second thread.
+#[track_caller]
+pub fn await_output(pipe: &impl AsFd) {
+    let ready = poll(&mut [PollFd::new(pipe, PollFlags::IN)], Some(&DEADLINE.try_into().unwrap()));
+    assert!(ready.unwrap() > 0, "timed out waiting for a process to print");
 }
 
 /// The whole process of a yello command that must succeed, and its `data`.

@@ -32,7 +32,7 @@ const TABLE: Table<8> = Table {
 pub fn run(bench: &Bench) {
     let (mut yello, mut hcom, mut bare) = (with_yello(bench), with_hcom(), with_bare_mod(bench));
     // A host goes on working for a while after a turn.
-    let plan = bench.samples(30).resting(Duration::from_millis(400));
+    let plan = bench.samples(20).resting(Duration::from_millis(400));
     let [ours, theirs, host] = plan.interleaved([&mut yello, &mut hcom, &mut bare]);
 
     let share = |samples: &Samples| samples.p50().saturating_sub(host.p50());

@@ -73,7 +73,7 @@ fn hcom(body: &str) -> Bytes {
     let listener = hcom.listen("bobo");
     hcom.send("bobo", body).succeed();
     let envelope = listener.expect(body).value.len() - body.len();
-    let session_start = context(&hcom.launch_stub().run("SessionStart").1).len();
+    let session_start = context(&hcom.launch_stub().hook("SessionStart").1).len();
     Bytes { session_start, envelope, ..Bytes::default() }
 }
 

@@ -7,11 +7,11 @@ use crate::harness::Bench;
 pub fn run(bench: &Bench) {
     let session = Session::start(&bench.home(), "alice");
     let hcom = Hcom::new();
-    let hooks = hcom.launch_stub();
-    context(&hooks.run("SessionStart").1);
+    let launched = hcom.launch_stub();
+    context(&launched.hook("SessionStart").1);
 
     let [ours, theirs] = bench.samples(300).interleaved([&mut |_| session.turn().0, &mut |_| {
-        let (time, _) = hooks.run("UserPromptSubmit");
+        let (time, _) = launched.hook("UserPromptSubmit");
         assert_eq!(hcom.hooked_session()["status_context"], "prompt");
         time
     }]);

@@ -1,4 +1,6 @@
 //! What six attached sessions cost while nothing happens: memory and wake-ups.
+//!
+//! All of yello's processes are counted. Of hcom's, only the wrapper is: a stub host loads no mod.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -15,7 +17,7 @@ const TABLE: Table<7> = Table {
     columns: [
         "Measure",
         "yello",
-        "hcom `listen`",
+        "hcom `pty`",
         "puenteo `mcp` and `watch`",
         "Best peer over yello",
         "Target",
@@ -34,15 +36,15 @@ pub fn run(bench: &Bench) {
         from.send_by_tool(to, &text::body(n));
     }
     let (hcom, puenteo) = (Hcom::new(), Puenteo::new());
-    let listeners = ["bobo", "coco", "dodo", "fifi", "gigi", "lulu"].map(|name| {
-        hcom.add(name);
-        hcom.listen(name)
-    });
+    let launched: [_; SESSIONS] = array::from_fn(|_| hcom.launch_stub());
+    for session in &launched {
+        session.hook("SessionStart");
+    }
     let pairs: [_; SESSIONS] =
         array::from_fn(|_| (Server::start(puenteo.server()), puenteo.watch(&puenteo.start_session().0)));
     let processes: [Vec<u32>; 3] = [
         sessions.iter().flat_map(Session::pids).collect(),
-        listeners.iter().map(|listener| listener.process.id()).collect(),
+        launched.iter().map(|session| session.wrapper_pid()).collect(),
         pairs.iter().flat_map(|(server, watcher)| [server.process.id(), watcher.process.id()]).collect(),
     ];
 

@@ -20,36 +20,36 @@ const TABLE: Table<6> = Table {
     columns: ["Median burst", "yello", "puenteo", "Faster by", "Target", "Met"],
 };
 
-/// Timed sends of each sender, after one that is not.
-const BURST: usize = Puenteo::SENDS - 1;
-
 pub fn run(bench: &Bench) {
+    // The timed sends of each sender, after one that is not.
+    let sends = if bench.quick { 5 } else { Puenteo::SENDS - 1 };
     for (senders, is_listening) in [(1, false), (8, false), (8, true)] {
         let (home, puenteo) = (bench.home().with_agents(&["bob"]), Puenteo::new());
         let (address, _) = puenteo.start_session();
         let _recipients = is_listening.then(|| (Session::start(&home, "bob"), puenteo.watch(&address)));
-        let expected = |round: usize| (round + 1) * senders * (BURST + 1);
+        let expected = |round: usize| (round + 1) * senders * (sends + 1);
 
         let [ours, theirs] = bench.samples(5).interleaved([
             &mut |round| {
                 let servers =
                     (0..senders).map(|index| home.command(&["mcp", "--as", &format!("sender-{index}")]));
-                let time = burst(servers, |body| ("send_message", json!({"to": "bob", "text": body})));
+                let time = burst(sends, servers, |body| ("send_message", json!({"to": "bob", "text": body})));
                 let list = home.ok(&["agent", "list"]);
                 let bob = list["agents"].as_array().unwrap().iter().find(|agent| agent["handle"] == "bob");
                 assert_eq!(bob.unwrap()["unread"], expected(round));
                 time
             },
             &mut |round| {
-                let time =
-                    burst((0..senders).map(|_| puenteo.server()), |body| Puenteo::send(&address, body));
+                let time = burst(sends, (0..senders).map(|_| puenteo.server()), |body| {
+                    Puenteo::send(&address, body)
+                });
                 assert_eq!(puenteo.stored() as usize, expected(round));
                 time
             },
         ]);
 
         let (ours, theirs) = (ours.p50(), theirs.p50());
-        let rate = |time: Duration| ((senders * BURST) as f64 / time.as_secs_f64()).round();
+        let rate = |time: Duration| ((senders * sends) as f64 / time.as_secs_f64()).round();
         let measure =
             format!("{senders} sending, recipient {}", if is_listening { "live" } else { "offline" });
         let (target, verdict) = if senders == 8 { ("4x faster", met(ours * 4 <= theirs)) } else { ("", "") };
@@ -60,13 +60,17 @@ pub fn run(bench: &Bench) {
 }
 
 /// The time from the first send to the last confirmation.
-fn burst(servers: impl Iterator<Item = Command>, call: impl Fn(&str) -> (&'static str, Value)) -> Duration {
+fn burst(
+    sends: usize,
+    servers: impl Iterator<Item = Command>,
+    call: impl Fn(&str) -> (&'static str, Value),
+) -> Duration {
     let request = |n| {
         let (tool, arguments) = call(&text::body(n));
         timed::request(tool, arguments) + "\n"
     };
-    let requests: Vec<_> = (0..BURST).map(request).collect();
-    let mut senders: Vec<_> = servers.map(|server| Sender::start(server, &request(BURST))).collect();
+    let requests: Vec<_> = (0..sends).map(request).collect();
+    let mut senders: Vec<_> = servers.map(|server| Sender::start(server, &request(sends))).collect();
     let line = Barrier::new(senders.len());
     let runs: Vec<_> = thread::scope(|scope| {
         let threads = senders.iter_mut().map(|sender| {
@@ -108,6 +112,7 @@ impl Sender {
 
     fn exchange(&mut self, request: &str) -> String {
         self.process.stdin.as_ref().unwrap().write_all(request.as_bytes()).unwrap();
+        timed::await_output(self.answers.get_ref());
         let mut answer = String::new();
         self.answers.read_line(&mut answer).unwrap();
         answer
