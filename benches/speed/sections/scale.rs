@@ -2,6 +2,7 @@
 //!
 //! What only reads comes first, since what sends makes the small store grow.
 
+use std::thread;
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
@@ -23,7 +24,12 @@ pub fn run(bench: &Bench) {
     // Last, because they leave agents and unacknowledged mail behind.
     stores
         .time("`agent create`", |store, n| store.alice.command(&["agent", "create", &format!("new-{n}")]).0);
-    stores.time("`send all`", |store, n| store.alice.command(&["send", "all", &text::body(n)]).0);
+    stores.time("`send all`", |store, n| {
+        let (time, _) = store.alice.command(&["send", "all", &text::body(n)]);
+        // Every session now presents, which must not slow the other store's sample.
+        thread::sleep(Duration::from_millis(100));
+        time
+    });
 }
 
 /// The commands that can be repeated as they are.
