@@ -14,15 +14,16 @@
 
 let childEnded = false;
 let submitting = false;
+let promptedSinceLastTurn = false;
 
 /** @param {EngineInterface} $ @param {unknown} problem */
 function debug($, problem) {
   $.ui.log(`yello: ${problem}`, { to: 'debug' });
 }
 
-/** @param {EngineInterface} $ */
-async function reportInterrupt($) {
-  await $.process.run(['yello', 'hooks', 'interrupt']).catch((error) => debug($, error));
+/** @param {EngineInterface} $ @param {string[]} words A `yello hooks` subcommand, for what fires no hook. */
+async function report($, words) {
+  await $.process.run(['yello', 'hooks', ...words]).catch((error) => debug($, error));
 }
 
 /**
@@ -34,7 +35,7 @@ async function wake($, text) {
   submitting = true;
   const { drop } = await $.prompt.submit({ text, wait: false }).finally(() => (submitting = false));
   // Only the wording tells a standing interrupt from another hook's refusal.
-  if (drop?.includes('session was stopped')) await reportInterrupt($);
+  if (drop?.includes('session was stopped')) await report($, ['interrupt']);
 }
 
 /** @param {EngineInterface} $ @param {Order} order */
@@ -76,10 +77,29 @@ export function register(on) {
       .finally(() => (childEnded = true));
     return next(event);
   });
-  on('classic.SessionStart', (_, event, next) => next(marked(event)));
-  on('classic.UserPromptSubmit', (_, event, next) => next(marked(event)));
+  on('classic.SessionStart', async ($, event, next) => {
+    // The host gives hooks no `permission_mode` before the first prompt, and mail can come sooner.
+    const mode = await $.state.get({ plugin: 'engine', key: 'mode' });
+    return next(marked({ ...event, yello_mode: mode.value }));
+  });
+  on('classic.UserPromptSubmit', (_, event, next) => {
+    promptedSinceLastTurn = true;
+    return next(marked(event));
+  });
+  on('turn.start', async ($, event, next) => {
+    // A prompt that was queued ran its hook during the turn before.
+    if (!promptedSinceLastTurn && !event.agentId) await report($, ['turn-start']);
+    return next(event);
+  });
   on('turn.complete', async ($, event, next) => {
-    if (event.reason === 'aborted' && !event.agentId) await reportInterrupt($);
+    if (event.agentId) return next(event);
+    promptedSinceLastTurn = false;
+    // A turn that ends at a refused dialog runs no Stop hook either. The next turn waits for this report.
+    await report($, [event.reason === 'aborted' ? 'interrupt' : 'turn-end']);
+    return next(event);
+  });
+  on('state.set', { plugin: 'engine', key: 'mode' }, async ($, event, next) => {
+    await report($, ['mode', String(event.value)]);
     return next(event);
   });
 }

@@ -44,6 +44,8 @@ pub(super) enum Command {
     Stream,
     /// Run by the mod when the user stops a turn
     Interrupt,
+    /// Run by the mod when a turn starts that no hook announced
+    TurnStart,
     /// Run by the mod when a turn ends
     TurnEnd,
     /// Run by the mod with the session's permission mode
@@ -100,6 +102,7 @@ impl Command {
             }
             Self::Approve => answer(shell, claude::approve::run),
             Self::Interrupt => answer(shell, |engine| claude::hooks::mod_event(engine, ModEvent::Interrupt)),
+            Self::TurnStart => answer(shell, |engine| claude::hooks::mod_event(engine, ModEvent::TurnStart)),
             Self::TurnEnd => answer(shell, |engine| claude::hooks::mod_event(engine, ModEvent::TurnEnd)),
             Self::Mode { mode } => {
                 answer(shell, |engine| claude::hooks::mod_event(engine, ModEvent::Mode(mode)))

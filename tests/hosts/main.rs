@@ -1,3 +1,12 @@
-//! The real hosts, against scripted models. `tests/run` installs them and runs these without a network.
+//! Yello in the real hosts, each driven against a scripted model.
+//!
+//! They need the pinned hosts and a loopback-only network, so they are ignored by default: use `tests/run`.
 
+mod claude;
 mod pi;
+
+use yello_testkit::Home;
+
+fn home() -> Home {
+    Home::new(env!("CARGO_BIN_EXE_yello"))
+}

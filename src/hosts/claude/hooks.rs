@@ -37,6 +37,8 @@ struct Input {
     #[serde(default, deserialize_with = "hook::lossy")]
     prompt: String,
     permission_mode: Option<String>,
+    /// The same from the mod, for SessionStart. The host does not let a mod set the field above.
+    yello_mode: Option<String>,
     /// Set in a subagent.
     agent_id: Option<String>,
     /// The plugin's mod is loaded and means to hold the stream.
@@ -58,7 +60,7 @@ impl Input {
     }
 
     fn bypasses(&self) -> Option<TurnEvent> {
-        self.permission_mode.as_deref().map(bypasses)
+        self.permission_mode.as_deref().or(self.yello_mode.as_deref()).map(bypasses)
     }
 
     fn has_mod(&self, cx: &Context<'_>) -> bool {
@@ -159,6 +161,8 @@ pub fn stop(engine: &mut Engine) -> Result<Answer> {
 pub enum ModEvent {
     /// The user stopped the turn.
     Interrupt,
+    /// A turn began for input that had been queued, so no hook ran just now.
+    TurnStart,
     /// A turn ended, perhaps in a way that runs no Stop hook.
     TurnEnd,
     /// The session is in this permission mode.
@@ -170,6 +174,7 @@ pub fn mod_event(engine: &mut Engine, event: ModEvent) -> Result<Answer> {
     let event = match event {
         // A note that was appended stays queued, and enters with the user's next prompt.
         ModEvent::Interrupt => TurnEvent::Interrupted { discards: false },
+        ModEvent::TurnStart => TurnEvent::Began { typed: false, end_is_reported: true },
         ModEvent::TurnEnd => TurnEvent::Ended,
         ModEvent::Mode(mode) => bypasses(&mode),
     };

@@ -5,6 +5,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -17,7 +18,7 @@ const API_KEY: &str = "key-for-the-scripted-model";
 pub const TOOL_PREFIX: &str = "mcp__plugin_yello_yello__";
 
 /// What every permission dialog asks.
-pub const DIALOG: &str = "Do you want to proceed?";
+pub const DIALOG: &str = "Do you want";
 
 /// A call of one of the plugin's tools.
 pub fn tool(name: &str, input: Value) -> Reply {
@@ -133,9 +134,7 @@ impl Claude {
         let model = Model::start(Anthropic);
         let mut command = self.command(folder, &model);
         prepare(&mut command, &model);
-        let workspace = command.get_current_dir().unwrap().to_owned();
-        let session =
-            Session { terminal: Terminal::start(&command), model, workspace, home: self.home.clone() };
+        let session = Session { terminal: Terminal::start(&command), model, home: self.home.clone() };
         eventually("the prompt", || session.draft());
         session
     }
@@ -149,7 +148,6 @@ impl Claude {
 pub struct Session {
     pub terminal: Terminal,
     pub model: Model,
-    workspace: PathBuf,
     home: Home,
 }
 
@@ -188,26 +186,66 @@ impl Session {
         until("the turn to end", || !self.terminal.screen().contains("esc to interrupt"));
     }
 
-    /// Waits for the live agent of this session's folder, and gives its handle.
-    #[track_caller]
-    pub fn agent(&self) -> String {
-        eventually("the session's agent", || {
-            let list = self.home.ok(&["agent", "list"]);
-            let agent = list["agents"].as_array()?.iter().find(|agent| {
-                agent["workspace"].as_str() == self.workspace.to_str() && agent["presence"] != "offline"
-            })?;
-            Some(agent["handle"].as_str()?.to_owned())
-        })
-    }
-
     /// Answers yes to the open permission dialog.
     #[track_caller]
     pub fn accept_dialog(&self) {
-        // A dialog ignores keys for a moment after it opens.
+        self.close_dialog("Enter");
+    }
+
+    /// Presses Escape at the open permission dialog.
+    #[track_caller]
+    pub fn dismiss_dialog(&self) {
+        self.close_dialog("Escape");
+    }
+
+    /// A dialog ignores keys for a moment after it opens, and a key too many would reach the prompt.
+    #[track_caller]
+    fn close_dialog(&self, key: &str) {
+        let mut pressed: Option<Instant> = None;
         until("the dialog to close", || {
-            self.terminal.press("Enter");
-            !self.terminal.screen().contains(DIALOG)
+            let open = self.terminal.screen().contains(DIALOG);
+            if open && pressed.is_none_or(|at| at.elapsed() > Duration::from_secs(2)) {
+                self.terminal.press(key);
+                pressed = Some(Instant::now());
+            }
+            !open
         });
+    }
+
+    /// The id of the conversation that is open now.
+    #[track_caller]
+    pub fn id(&self) -> String {
+        let record = self.home.root().join(format!(".claude/sessions/{}.json", self.terminal.pid()));
+        eventually("the host's record of its session", || {
+            let record: Value = serde_json::from_slice(&fs::read(&record).ok()?).ok()?;
+            Some(record["sessionId"].as_str()?.to_owned())
+        })
+    }
+
+    /// The `data` of a `yello` command run as this session, once it has an agent.
+    #[track_caller]
+    pub fn yello(&self, args: &[&str]) -> Value {
+        let command = || self.home.command(&["--session", &self.id()]);
+        until("the session's agent", || command().args(["agent", "whoami"]).run().status.success());
+        command().args(args).run().data()
+    }
+
+    /// The handle of this session's agent.
+    #[track_caller]
+    pub fn agent(&self) -> String {
+        self.yello(&["agent", "whoami"])["agent"]["handle"].as_str().expect("a handle").to_owned()
+    }
+
+    /// Waits until Yello takes this session to be `idle` or `busy`.
+    #[track_caller]
+    pub fn await_presence(&self, presence: &str) {
+        until(presence, || self.yello(&["agent", "whoami"])["agent"]["presence"] == presence);
+    }
+
+    /// Waits until the `mod` or a `monitor` holds the stream.
+    #[track_caller]
+    pub fn await_subscriber(&self, subscriber: &str) {
+        until(subscriber, || self.yello(&["delivery", "stream-status"])["subscriber"] == subscriber);
     }
 
     /// Leaves with `/exit`.
