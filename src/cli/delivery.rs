@@ -4,9 +4,10 @@ use std::{ffi::OsString, path::PathBuf, time::Duration};
 
 use clap::{ArgGroup, Args, Subcommand};
 
-use super::{Shell, inherited_sessions, input};
+use super::{Shell, inherited_sessions, input, run::Run};
 use crate::{
     Error, Result,
+    delivery::forward::Remote,
     hosts::watch,
     model::{Handle, Listening, Path},
     ops::{
@@ -55,6 +56,8 @@ pub(super) enum Command {
     },
     /// Receive as a script: print one line of JSON for each presentation
     Watch,
+    /// Deliver one chat to one Claude Code session or Codex thread, until stopped
+    Run(Run),
     /// Get a one-time ticket to this session's stream
     Ticket,
     /// Show whether a socket holds this session's stream
@@ -150,13 +153,14 @@ impl Command {
             Self::Status { chat } => {
                 status(&mut shell, GetStatus { chat: chat.map(|id| id.parse()).transpose()? })
             }
-            Self::Poll { wait: None } => shell.report(Poll),
+            Self::Poll { wait: None } => shell.forward(Poll),
             Self::Poll { wait: Some(wait) } => poll_within(&mut shell, wait),
-            Self::Read(key) => shell.report(Read(key.parse()?)),
+            Self::Read(key) => shell.forward(Read(key.parse()?)),
             Self::Ack { key, reply, reply_file } => {
-                shell.report(Acknowledge { key: key.parse()?, reply: input::body(reply, reply_file)? })
+                shell.forward(Acknowledge { key: key.parse()?, reply: input::body(reply, reply_file)? })
             }
             Self::Watch => shell.serve(async |engine, caller| watch::run(engine, &caller).await),
+            Self::Run(run) => shell.serve(|engine, caller| run.serve(engine, caller)),
             Self::Ticket => shell.report(IssueTicket(Path::Monitor)),
             Self::StreamStatus => shell.report(GetStreamStatus),
             Self::Pause(Scope { all }) => shell.report(Steer { action: Action::Pause, all }),
@@ -181,6 +185,9 @@ impl Command {
 
 /// When the store cannot be read, the coordinator's own note still says how it is faring.
 fn status(shell: &mut Shell, request: GetStatus) -> Result<()> {
+    if Remote::configured().is_some() {
+        return shell.forward(request);
+    }
     let is_own = |caller: &Caller, note: &Note| match caller {
         Caller::Shell { agent: Some(name), .. } => {
             note.agent.as_ref().is_some_and(|it| it.0.eq_ignore_ascii_case(Handle::bare(name)))
@@ -201,6 +208,7 @@ fn status(shell: &mut Shell, request: GetStatus) -> Result<()> {
 }
 
 fn poll_within(shell: &mut Shell, wait: Duration) -> Result<()> {
+    Remote::rules_out("--wait")?;
     let topic = Topic::Agent(shell.perform(OwnId)?);
     let polled = shell.engine.wait_for(topic, wait, |engine| {
         Ok(Some(engine.perform(&shell.caller, Poll)?).filter(|polled| !polled.batches.is_empty()))

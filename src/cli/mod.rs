@@ -11,6 +11,7 @@ mod hooks;
 mod input;
 mod output;
 mod reference;
+mod run;
 mod send;
 mod setup;
 mod show;
@@ -23,6 +24,7 @@ use serde::Serialize;
 use self::{output::Output, show::Show};
 use crate::{
     Result,
+    delivery::forward::{Forwarded, Remote},
     hosts::SESSION_VARIABLES,
     mcp,
     model::SessionKey,
@@ -135,6 +137,13 @@ impl Shell {
     fn report<O: Operation<Output: Serialize + Show>>(&mut self, operation: O) -> Result<()> {
         let data = self.perform(operation)?;
         self.print(&data)
+    }
+
+    /// As [`Self::report`], through a manual coordinator if the environment names one.
+    fn forward<O: Forwarded<Output: Serialize + Show>>(&mut self, operation: O) -> Result<()> {
+        let Some(remote) = Remote::configured() else { return self.report(operation) };
+        let (data, agent) = remote.perform(&self.caller, operation)?;
+        self.output.data(&data, agent.as_ref())
     }
 
     fn print(&self, data: &(impl Serialize + Show)) -> Result<()> {

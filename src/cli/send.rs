@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::{Shell, Show, input, show};
 use crate::{
     Error, Result,
+    delivery::forward::Remote,
     model::{Attachments, Draft, Kind, MessageState, Priority},
     ops::{
         Engine,
@@ -81,7 +82,8 @@ impl Send {
             awaited_until: (self.wait == Some(Awaited::Reply)).then(|| os::now() + self.timeout),
         };
         let send = SendMessage { to: self.to, draft, request_id: self.request_id };
-        let Some(awaited) = self.wait else { return shell.report(send) };
+        let Some(awaited) = self.wait else { return shell.forward(send) };
+        Remote::rules_out("--wait")?;
 
         let mut sent = shell.perform(send)?.sent;
         let replies = wait(shell, &mut sent, awaited, self.timeout)?;

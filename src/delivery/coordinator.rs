@@ -43,6 +43,8 @@ pub struct Coordinator<P> {
     id: BellId,
     bell: Option<AsyncBell>,
     attached: bool,
+    /// The seat was made for this coordinator, and is gone for good once its chat has been taken.
+    pinned: bool,
     generation: u64,
     serving: Occupant,
     /// What the presenter has reported and the store has yet to take.
@@ -64,11 +66,17 @@ impl<P: Presenter> Coordinator<P> {
             id,
             bell: None,
             attached: false,
+            pinned: false,
             generation: 0,
             serving: Occupant::default(),
             events: Vec::new(),
             noted: None,
         }
+    }
+
+    /// For a seat that has [taken one chat](crate::ops::ownership::Pin).
+    pub fn pinned(desk: Desk, seat: SeatSpec, url: Option<String>, presenter: P) -> Self {
+        Self { pinned: true, ..Self::new(desk, Seating { seat, url, session: None }, presenter) }
     }
 
     /// Delivers until a failure that trying again cannot mend, and returns that.
@@ -120,6 +128,7 @@ impl<P: Presenter> Coordinator<P> {
         self.generation = route.generation;
         let next = match passed {
             Passed::Superseded => return Err(Error::Superseded),
+            Passed::Unseated | Passed::Vacant if self.pinned => return Err(Error::Superseded),
             Passed::Vacant => return self.start_session().await,
             Passed::Unassigned => return Ok(Duration::MAX),
             Passed::Unseated => {

@@ -2,6 +2,7 @@
 
 mod coordinator;
 mod desk;
+pub mod forward;
 pub mod stream;
 
 pub use coordinator::{Coordinator, Seating};

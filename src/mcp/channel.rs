@@ -7,7 +7,8 @@ use crate::{
     Result,
     delivery::{Coordinator, Desk, stream::Stream},
     hosts::claude::{self, ClaudePresenter},
-    ops::{Caller, Engine},
+    model::SeatKey,
+    ops::{Caller, Engine, pass::SeatSpec},
     os::process,
 };
 
@@ -15,18 +16,8 @@ use crate::{
 pub async fn run(engine: Engine) -> Result<()> {
     let (host, stop) = (process::parent()?, process::stop_requested()?);
     let (desk, seat) = (Desk::new(engine), claude::seat(host));
-    let stream = Stream::listen(desk.clone(), seat.key.clone()).await?;
-    let (initialized, client) = watch::channel(None);
-
-    let caller = Caller::Seat(seat.key.clone());
-    let server = Server {
-        toolbox: Toolbox { desk: desk.clone(), layout: claude::TOOL_RESULT },
-        identify: Box::new(move |_, _| Ok(caller.clone())),
-        instructions: claude::INSTRUCTIONS,
-        channel: Some(initialized),
-    };
-    let seating = claude::seating(seat, stream.url());
-    let mut coordinator = Coordinator::new(desk, seating, ClaudePresenter::new(stream, client));
+    let (server, presenter, url) = assemble(&desk, &seat.key).await?;
+    let mut coordinator = Coordinator::new(desk, claude::seating(seat, &url), presenter);
 
     // The host never restarts a server, so the tools go on even if delivery has had to stop.
     let deliver = async {
@@ -41,4 +32,33 @@ pub async fn run(engine: Engine) -> Result<()> {
     }
     coordinator.presenter.stop().await;
     Ok(())
+}
+
+/// As [`run`], for a seat that has taken one chat. It also ends when that chat is taken from it.
+pub async fn run_pinned(desk: Desk, seat: SeatSpec, stop: impl Future<Output = ()>) -> Result<()> {
+    let host = process::parent()?;
+    let (server, presenter, url) = assemble(&desk, &seat.key).await?;
+    let mut coordinator = Coordinator::pinned(desk, seat, Some(url), presenter);
+    let ended = tokio::select! {
+        () = server.run() => Ok(()),
+        error = coordinator.run() => Err(error),
+        () = process::ended(host) => Ok(()),
+        () = stop => Ok(()),
+    };
+    coordinator.presenter.stop().await;
+    ended
+}
+
+/// The seat's server and presenter, and the URL of its stream.
+async fn assemble(desk: &Desk, seat: &SeatKey) -> Result<(Server, ClaudePresenter, String)> {
+    let stream = Stream::listen(desk.clone(), seat.clone()).await?;
+    let (initialized, client) = watch::channel(None);
+    let (caller, url) = (Caller::Seat(seat.clone()), stream.url().to_owned());
+    let server = Server {
+        toolbox: Toolbox { desk: desk.clone(), layout: claude::TOOL_RESULT },
+        identify: Box::new(move |_, _| Ok(caller.clone())),
+        instructions: claude::INSTRUCTIONS,
+        channel: Some(initialized),
+    };
+    Ok((server, ClaudePresenter::new(stream, client), url))
 }

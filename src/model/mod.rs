@@ -24,7 +24,7 @@ pub use lane::{Backlog, Lane, Trust};
 pub use mailbox::{Hold, Mailbox};
 pub use message::{Attachments, Draft, Kind, Lineage, Message, MessageState, Outcome, Priority};
 pub use seat::{Activity, Host, Path, ProcessId, Seat, SeatState};
-pub use secret::{Receipt, Ticket};
+pub use secret::{Receipt, Ticket, Token};
 pub use text::Body;
 pub use time::Timestamp;
 

@@ -36,6 +36,10 @@ secret!(
     /// Admits one socket to one seat's stream.
     Ticket
 );
+secret!(
+    /// Lets a shell act through one manual coordinator.
+    Token
+);
 
 impl Receipt {
     /// Forty random bits behind a letter, so that no parser takes a receipt for a number.
@@ -48,6 +52,13 @@ impl Ticket {
     /// 192 random bits, in characters that a WebSocket subprotocol may hold.
     pub fn random() -> Self {
         Self(URL_SAFE_NO_PAD.encode(rand::random::<[u8; 24]>()))
+    }
+}
+
+impl Token {
+    /// 160 random bits, which a shell takes unquoted.
+    pub fn random() -> Self {
+        Self(readable_random(32))
     }
 }
 

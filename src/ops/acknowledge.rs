@@ -31,8 +31,7 @@ impl Operation for Acknowledge {
     const ACCESS: Access = Access::Commit;
 
     fn run(self, cx: &Context<'_>) -> Result<Acknowledged> {
-        let mut actor = cx.actor()?;
-        let (lane, mut batch) = self.key.unlock(&actor, cx)?;
+        let (mut actor, lane, mut batch) = self.key.unlock(cx)?;
         let already = batch.acknowledged_at.is_some();
         if !already {
             if let Some(page) = batch.owed_page {

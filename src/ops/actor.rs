@@ -3,7 +3,7 @@
 use super::Context;
 use crate::{
     Error, Result,
-    model::{Agent, AgentId, ChatId, Handle, Host, Lane, Mailbox, Seat, SeatKey, SessionKey},
+    model::{Agent, AgentId, BatchId, ChatId, Handle, Host, Lane, Mailbox, Seat, SeatKey, SessionKey},
 };
 
 /// What a process knows about who it is.
@@ -58,6 +58,11 @@ impl Actor {
         self.mailbox.agent.id
     }
 
+    /// Whether it acts from a seat that has taken one chat.
+    pub fn is_pinned(&self) -> bool {
+        self.seat.as_ref().is_some_and(|seat| seat.chat.is_some())
+    }
+
     /// Whether the chat is this actor's business, and not that of another seat of its agent.
     pub fn serves(&self, chat: ChatId) -> bool {
         let own = self.seat.as_ref();
@@ -71,12 +76,20 @@ impl Actor {
 
     /// Fails unless it [serves](Self::serves) the chat.
     pub fn check_serves(&self, chat: ChatId) -> Result<()> {
-        match self.serves(chat) {
-            true => Ok(()),
-            false => {
+        match self.seat.as_ref().and_then(|seat| seat.chat) {
+            _ if self.serves(chat) => Ok(()),
+            Some(own) if self.seat.as_ref().is_some_and(|seat| seat.host != Host::Shell) => Err(pinned(own)),
+            _ => {
                 Err(owned_elsewhere(chat, self.mailbox.seat_for(chat).and_then(|seat| seat.session.as_ref())))
             }
         }
+    }
+}
+
+pub(super) fn pinned(chat: ChatId) -> Error {
+    Error::Other {
+        code: "pinned".into(),
+        message: format!("this coordinator serves only its own agent in {chat}; do anything else outside it"),
     }
 }
 
@@ -108,6 +121,21 @@ impl Context<'_> {
         };
         self.act_as(&actor.mailbox.agent.handle);
         Ok((actor, rival))
+    }
+
+    /// The seat of the manual coordinator that presents `batch` in the caller's session, if one does.
+    ///
+    /// The model there answers with its usual tools, whichever agent that session itself has.
+    pub(super) fn destination_of(&self, batch: BatchId) -> Result<Option<Actor>> {
+        let (Ok(Some(place)), Some(batch)) = (self.place(), self.tx.batch(batch)?) else { return Ok(None) };
+        let mailbox = self.mailbox(batch.recipient)?;
+        let claim = mailbox.claim_on(self.tx.lane(batch.lane)?.chat);
+        let is_pinned = place.seat.is_some_and(|own| own.chat.is_some());
+        let seat = claim.filter(|claim| !is_pinned && claim.session == Some(place.session)).cloned();
+        Ok(seat.map(|seat| {
+            self.act_as(&mailbox.agent.handle);
+            Actor { mailbox, seat: Some(seat) }
+        }))
     }
 
     /// The session that the caller runs in, if it runs in one.

@@ -4,7 +4,10 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::{Access, Context, Operation, actor::Place};
+use super::{
+    Access, Context, Operation,
+    actor::{Place, pinned},
+};
 use crate::{
     Error, Result,
     model::{Agent, AgentId, AgentKind, Handle, Host, Mailbox, Presence, WorkStatus},
@@ -204,6 +207,9 @@ impl Operation for Register {
     const ACCESS: Access = Access::Commit;
 
     fn run(self, cx: &Context<'_>) -> Result<OneAgent> {
+        if let Some(chat) = cx.place()?.and_then(|place| place.seat?.chat) {
+            return Err(pinned(chat));
+        }
         let handle = Handle::parse(&self.name)?;
         let mut exists = cx.tx.agent_named(&handle.0)?.is_some();
         if !exists && matches!(cx.actor(), Err(Error::SessionUnassigned(_))) {
@@ -277,6 +283,23 @@ impl Operation for OwnId {
 
     fn run(self, cx: &Context<'_>) -> Result<AgentId> {
         Ok(cx.actor()?.id())
+    }
+}
+
+/// Fails if the caller is a manual coordinator for an agent other than this one.
+#[derive(Debug)]
+pub struct MustBe(pub String);
+
+impl Operation for MustBe {
+    type Output = ();
+    const ACCESS: Access = Access::Read;
+
+    fn run(self, cx: &Context<'_>) -> Result<()> {
+        let actor = cx.actor()?;
+        match actor.seat.as_ref().and_then(|seat| seat.chat) {
+            Some(chat) if cx.find_agent(&self.0)?.id != actor.id() => Err(pinned(chat)),
+            _ => Ok(()),
+        }
     }
 }
 

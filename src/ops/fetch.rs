@@ -27,7 +27,14 @@ impl BatchKey {
         })
     }
 
-    pub(super) fn unlock(&self, actor: &Actor, cx: &Context<'_>) -> Result<(Lane, Batch)> {
+    /// Checks the key, and gives the batch with the actor whose it is.
+    pub(super) fn unlock(&self, cx: &Context<'_>) -> Result<(Actor, Lane, Batch)> {
+        cx.actor().and_then(|actor| self.unlock_as(actor, cx)).or_else(|error| {
+            cx.destination_of(self.batch)?.map_or(Err(error), |actor| self.unlock_as(actor, cx))
+        })
+    }
+
+    fn unlock_as(&self, actor: Actor, cx: &Context<'_>) -> Result<(Actor, Lane, Batch)> {
         let unknown = || Error::UnknownBatch(self.batch.to_string());
         let batch =
             cx.tx.batch(self.batch)?.filter(|batch| batch.recipient == actor.id()).ok_or_else(unknown)?;
@@ -41,7 +48,7 @@ impl BatchKey {
             return Err(Error::InvalidReceipt(batch.id));
         }
         actor.check_serves(lane.chat)?;
-        Ok((lane, batch))
+        Ok((actor, lane, batch))
     }
 }
 
@@ -60,7 +67,7 @@ impl Operation for Read {
     const ACCESS: Access = Access::Bookkeep;
 
     fn run(self, cx: &Context<'_>) -> Result<WholeBatch> {
-        let (lane, batch) = self.0.unlock(&cx.actor()?, cx)?;
+        let (_, lane, batch) = self.0.unlock(cx)?;
         let mail = cx.mail(&lane, &batch)?;
         cx.tx.save_batch(&Batch { owed_page: None, ..batch })?;
         Ok(WholeBatch { batch: mail })
@@ -81,7 +88,7 @@ impl Operation for ReadPage {
     const ACCESS: Access = Access::Bookkeep;
 
     fn run(self, cx: &Context<'_>) -> Result<String> {
-        let (lane, mut batch) = self.key.unlock(&cx.actor()?, cx)?;
+        let (_, lane, mut batch) = self.key.unlock(cx)?;
         let mut pages = self.layout.pages(&cx.mail(&lane, &batch)?);
         let count = pages.len() as u32;
         if !(1..=count).contains(&self.page) {

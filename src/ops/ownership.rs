@@ -131,6 +131,26 @@ impl Operation for Recover {
     }
 }
 
+/// Takes a chat for a manual coordinator, whose seat then serves that chat alone. Attempts carry over.
+#[derive(Debug)]
+pub struct Pin {
+    pub chat: ChatId,
+    pub review: Review,
+    pub seat: SeatSpec,
+    /// The session in which the mail is presented. It becomes the chat's owner.
+    pub destination: SessionKey,
+}
+
+impl Operation for Pin {
+    type Output = ();
+    const ACCESS: Access = Access::Commit;
+
+    fn run(self, cx: &Context<'_>) -> Result<()> {
+        let (actor, _) = cx.contender()?;
+        cx.take_chat(&actor, self.chat, &self.review, Some((self.seat, self.destination))).map(drop)
+    }
+}
+
 impl Context<'_> {
     /// Takes `chat` after checking the review, and fences its last owner in the same transaction.
     ///

@@ -78,7 +78,7 @@ impl Operation for SendMessage {
         let mut sent = Vec::new();
         for recipient in &recipients {
             let stored = cx.post(&actor.mailbox, recipient, &draft, lineage)?;
-            if matches!(audience, Audience::One(_)) {
+            if matches!(audience, Audience::One(_)) || actor.is_pinned() {
                 actor.check_serves(stored.chat)?;
             }
             // The copies of a broadcast, and so all answers to it, share one thread.

@@ -18,6 +18,7 @@ mod hooks;
 #[cfg(target_os = "linux")]
 mod hostile;
 mod identity;
+mod manual;
 mod mcp;
 mod mod_child;
 mod ownership;
