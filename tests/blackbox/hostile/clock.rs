@@ -56,7 +56,7 @@ fn after_a_nights_sleep_the_overdue_retry_comes_unrung() {
     let mut bob = Session::named(&home, "bob");
     home.send("bob", "before");
     bob.mcp.next_batch();
-    bob.channel.signal(Signal::STOP);
+    freeze(&home, &mut bob);
     set_clock(&home, "+8h");
     assert_has(&home.receipt("m1"), json!({"state": "presented", "attempts": 1}));
     bob.channel.signal(Signal::CONT);

@@ -6,20 +6,31 @@ use rustix::fs::{CWD, RenameFlags, renameat_with};
 
 use super::*;
 
+fn home_on_a_small_disk(config: &str) -> Home {
+    let home = bare_home();
+    shell(&home, "mkdir state; mount -t tmpfs -o size=8m,mode=700 small state");
+    home.with_config(config)
+}
+
+fn fill_disk(home: &Home, leaving: &str) {
+    shell(home, "rm -f state/ballast");
+    // A log that has been longer has room of its own.
+    store(home).execute_batch("PRAGMA wal_checkpoint(TRUNCATE)").unwrap();
+    shell(home, &format!("cat /dev/zero >state/ballast || truncate --size=-{leaving} state/ballast"));
+}
+
 #[test]
 #[ignore = "needs user namespaces"]
 fn on_a_full_disk_nothing_is_confirmed_that_is_not_kept() {
     if !in_namespaces() {
         return;
     }
-    let home = bare_home();
-    shell(&home, "mkdir state; mount -t tmpfs -o size=8m,mode=700 small state");
-    let home = home.with_config(PATIENT).with_agents(&["carol"]);
+    let home = home_on_a_small_disk(PATIENT).with_agents(&["carol"]);
     let mut bob = Session::named(&home, "bob");
     home.send("bob", "before");
     let batch = bob.mcp.next_batch();
 
-    shell(&home, "cat /dev/zero >state/ballast || true");
+    fill_disk(&home, "500k");
     let large = "x".repeat(100_000);
     let mut sends = std::iter::repeat_with(|| home.run(&["send", "carol", &large])).enumerate();
     let (confirmed, refused) = sends.find(|(_, send)| !send.status.success()).unwrap();
@@ -27,15 +38,39 @@ fn on_a_full_disk_nothing_is_confirmed_that_is_not_kept() {
     let reply = json!({"batch": batch.id, "receipt": batch.receipt, "reply": large});
     bob.mcp.call("acknowledge_batch", reply.clone()).assert_error("disk_full");
     assert_eq!(home.receipt("m1")["state"], "presented");
-    while home.run(&["send", "terminal", "x"]).status.success() {}
-    bob.host.prompt("hello");
+
+    fill_disk(&home, "0");
+    assert_mentions(text(&bob.host.prompt("hello")["systemMessage"]), &["full"]);
     bob.restart_channel();
-    until("a status that is not ready", || bob.status()["state"] != "ready");
+    assert!(!bob.host.command(&["delivery", "status"]).run().stdout.contains("ready"));
 
     shell(&home, "rm state/ballast");
     assert_eq!(bob.mcp.next_batch().attempt, 2);
     bob.mcp.call("acknowledge_batch", reply).data();
     assert_eq!(inbox(&home, "carol").len(), confirmed);
+    assert_delivers(&home, &mut bob);
+}
+
+#[test]
+#[ignore = "needs user namespaces"]
+fn a_retry_that_cannot_be_counted_waits_and_status_says_why() {
+    if !in_namespaces() {
+        return;
+    }
+    let home = home_on_a_small_disk("retry_seconds = [0.001, 3600, 3600]");
+    let mut bob = Session::named(&home, "bob");
+    bob.host.prompt("a turn, which keeps the retry back");
+    home.send("bob", "before");
+    bob.mcp.next_batch();
+    freeze(&home, &mut bob);
+    bob.host.stop();
+    fill_disk(&home, "0");
+    bob.channel.signal(Signal::CONT);
+    assert_eq!(await_retrying(&bob), "disk_full");
+    assert!(bob.mcp.notifications.drain().is_empty());
+
+    shell(&home, "rm state/ballast");
+    assert_eq!(bob.mcp.next_batch().attempt, 2);
     assert_delivers(&home, &mut bob);
 }
 

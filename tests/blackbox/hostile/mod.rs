@@ -19,11 +19,11 @@ fn in_namespaces() -> bool {
     unshare
         .args(["--map-root-user", "--pid", "--mount-proc", "--kill-child"])
         .arg(std::env::current_exe().unwrap());
-    let inner = unshare
-        .args(["--include-ignored", "--exact", thread.name().unwrap()])
-        .env("TMPDIR", home.root())
-        .run();
-    assert!(inner.stdout.contains(" 1 passed"), "{}{}", inner.stdout, inner.stderr);
+    unshare.args(["--include-ignored", "--exact", thread.name().unwrap()]).env("TMPDIR", home.root());
+    // No deadline here: the inner run's own say what it was waiting for.
+    let inner = unshare.output().unwrap();
+    let report = String::from_utf8([inner.stdout, inner.stderr].concat()).unwrap();
+    assert!(report.contains(" 1 passed"), "{report}");
     false
 }
 
@@ -38,6 +38,15 @@ fn ring(home: &Home) {
     for bell in tree(home.state()).iter().filter(|path| path.extension().is_some_and(|it| it == "bell")) {
         std::fs::File::options().read(true).write(true).open(bell).unwrap().write_all(b"!").unwrap();
     }
+}
+
+/// Stops the channel process, at a moment when it does not hold the store's lock.
+fn freeze(home: &Home, bob: &mut Session) {
+    let lock = store(home);
+    lock.execute_batch("BEGIN IMMEDIATE").unwrap();
+    bob.channel.signal(Signal::STOP);
+    let stat = format!("/proc/{}/stat", bob.channel.pid());
+    until("the channel to stop", || std::fs::read_to_string(&stat).unwrap().contains(") T "));
 }
 
 /// Waits until status says that the coordinator is retrying, and gives the code.
