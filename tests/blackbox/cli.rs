@@ -82,6 +82,17 @@ fn pretty_output_is_text_with_no_control_sequence_from_a_peer() {
 }
 
 #[test]
+#[ignore = "needs util-linux's script"]
+fn a_terminal_gets_text_unless_told_otherwise() {
+    let home = home().with_agents(&["bob"]);
+    for (flag, is_json) in [("", false), ("--no-pretty", true)] {
+        let line = format!("'{}' agent list {flag}", home.binary().display());
+        let output = home.program("script").args(["-qec", &line, "/dev/null"]).run().stdout;
+        assert!(output.contains("bob") && output.contains(r#"{"ok":true"#) == is_json, "{output:?}");
+    }
+}
+
+#[test]
 fn a_closed_stdout_is_no_panic() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);

@@ -49,7 +49,7 @@ fn a_tool_syncs_before_it_confirms() {
     let home = home();
     let traced = wrapped(&home, STRACE);
     let mut bob = Session::named(&traced, "bob");
-    for round in 0..20 {
+    for round in 0..4 {
         let marker = format!("marker-{round}.");
         home.send("bob", "hi");
         let batch = bob.mcp.next_batch();

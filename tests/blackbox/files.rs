@@ -81,6 +81,15 @@ fn logs_hold_no_ticket_receipt_or_text() {
 }
 
 #[test]
+fn a_large_log_is_started_afresh() {
+    let home = home();
+    let log = home.state().join("yello.log");
+    fs::write(&log, "old\n".repeat(500_000)).unwrap();
+    exchange(&home);
+    assert!(log.metadata().unwrap().len() < 100_000);
+}
+
+#[test]
 fn a_store_from_a_newer_release_is_refused_and_left_whole() {
     let home = home().with_agents(&["bob"]);
     home.send("bob", "kept");

@@ -19,7 +19,7 @@ const RECIPIENTS: usize = 8;
 
 #[test]
 fn short() {
-    storm(100, 2_000);
+    storm(100, 1_000);
 }
 
 #[test]

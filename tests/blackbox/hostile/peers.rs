@@ -25,9 +25,9 @@ fn a_host_that_stops_reading_costs_no_memory_and_gets_everything_later() {
     writeln!(stdin, r#"{{"jsonrpc":"2.0","method":"notifications/initialized"}}"#).unwrap();
     until("ready", || host.ok(&["delivery", "status"])["state"] == "ready");
 
-    let sent: Vec<_> = (0..1_000).map(|_| alice.mcp.send("bob", &"x".repeat(8_000))).collect();
+    let sent: Vec<_> = (0..200).map(|_| alice.mcp.send("bob", &"x".repeat(40_000))).collect();
     assert!(memory(channel.pid()) < 6_000, "{} kB", memory(channel.pid()));
-    assert_has(&home.receipt(&sent[999]), json!({"state": "stored", "attempts": 0}));
+    assert_has(&home.receipt(&sent[199]), json!({"state": "stored", "attempts": 0}));
 
     let mut mcp = Mcp::over(stdin, stdout);
     let mut unread = BTreeSet::from_iter(sent);
