@@ -1,6 +1,5 @@
 //! Hosts and sockets that stop taking part.
 
-use std::collections::BTreeSet;
 use std::io::Read;
 
 use super::*;
@@ -29,19 +28,15 @@ fn a_host_that_stops_reading_costs_no_memory_and_gets_everything_later() {
     assert!(memory(channel.pid()) < 6_000, "{} kB", memory(channel.pid()));
     assert_has(&home.receipt(&sent[199]), json!({"state": "stored", "attempts": 0}));
 
-    let mut mcp = Mcp::over(stdin, stdout);
-    let mut unread = BTreeSet::from_iter(sent);
-    while !unread.is_empty() {
-        let batch = mcp.next_batch();
-        let read = bob_reads(&host, &batch);
-        unread.retain(|id| !read.contains(id));
-        mcp.acknowledge(&batch);
+    let mcp = Mcp::over(stdin, stdout);
+    let mut presented = std::iter::repeat_with(|| mcp.next_batch()).filter(|batch| batch.attempt == 1);
+    let mut next = 0;
+    while next < sent.len() {
+        let batch = presented.next().unwrap();
+        assert_eq!(batch.messages[0].id, sent[next]);
+        let read = host.ok(&["delivery", "read", "--batch", &batch.id, "--receipt", &batch.receipt]);
+        next += read["batch"]["messages"].as_array().unwrap().len();
     }
-}
-
-fn bob_reads(host: &Host, batch: &Batch) -> Vec<String> {
-    let read = host.ok(&["delivery", "read", "--batch", &batch.id, "--receipt", &batch.receipt]);
-    column(&read["batch"]["messages"], "id")
 }
 
 #[test]
