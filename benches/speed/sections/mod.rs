@@ -2,6 +2,7 @@
 
 mod backlog;
 mod claude;
+mod codex;
 mod context;
 mod floor;
 mod hook;
@@ -24,6 +25,7 @@ pub const ALL: &[Section] = &[
     ("hook", hook::run),
     ("start", start::run),
     ("claude", claude::run),
+    ("codex", codex::run),
     ("throughput", throughput::run),
     ("idle", idle::run),
     ("scale", scale::run),
