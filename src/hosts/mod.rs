@@ -2,6 +2,7 @@
 
 pub mod claude;
 pub mod codex;
+pub mod guard;
 pub mod hook;
 pub mod pi;
 pub mod setup;

@@ -7,8 +7,8 @@ use crate::{
     Error, Result,
     delivery::Desk,
     hosts::{
-        claude::approve::{NOT_FOR_SUBAGENTS, PARENT_TOOLS, stays_in_workspace},
         codex,
+        guard::{NOT_FOR_SUBAGENTS, PARENT_TOOLS, stays_in_workspace},
     },
     model::SessionKey,
     ops::{Caller, Engine},

@@ -9,6 +9,7 @@ use crate::{
         AgentId, Batch, BatchId, Handle, Hold, Lane, MAX_ATTEMPTS, Mailbox, Message, MessageId, MessageState,
         Outcome, Path, Presence, Priority, Timestamp,
     },
+    os::health,
 };
 
 /// Where a message stands.
@@ -93,7 +94,7 @@ impl Operation for GetReceipt {
 
     fn run(self, cx: &Context<'_>) -> Result<Report> {
         let message = cx.find_message(self.0)?;
-        let Standing { state, hold, batch, recipient, .. } = cx.standing(&message)?;
+        let Standing { state, hold, batch, recipient, lane } = cx.standing(&message)?;
         let (presence, to) = (recipient.presence(cx.now), &message.to);
         let reason = match (state, hold) {
             (_, Some(hold)) => Some(hold.explain(&message.from, to)),
@@ -106,7 +107,10 @@ impl Operation for GetReceipt {
             _ if message.priority == Priority::Low => {
                 Some("low priority: it goes with the next batch or prompt".into())
             }
-            _ => None,
+            _ => {
+                let bell = recipient.seat_for(lane.chat).and_then(|seat| seat.state.bell.as_ref());
+                bell.and_then(|bell| health::read(cx.home, bell)?.fault).map(|fault| fault.message)
+            }
         };
         Ok(Report {
             id: message.id,

@@ -186,6 +186,11 @@ fn a_configured_socket_that_cannot_be_reached_needs_action() {
     });
     assert_eq!(status["warnings"][0]["code"], "codex_daemon_required");
     assert_mentions(text(&status["warnings"][0]["message"]), &["codex app-server --listen unix://gone.sock"]);
+    let receipt = home.receipt(&home.send("bob", "waits"));
+    assert_has(
+        &receipt,
+        json!({"state": "stored", "attempts": 0, "reason": status["warnings"][0]["message"]}),
+    );
 }
 
 #[test]

@@ -3,6 +3,7 @@
 //! They need the pinned hosts and a loopback-only network, so they are ignored by default: use `tests/run`.
 
 mod claude;
+mod codex;
 mod pi;
 
 use yello_testkit::Home;

@@ -48,7 +48,8 @@ pub fn run(bench: &Bench) {
         request.at - since
     };
     // A host goes on working for a while after a turn.
-    let [ours, host] = bench.samples(60).resting(Duration::from_millis(300)).interleaved([&mut yello, &mut bare]);
+    let [ours, host] =
+        bench.samples(60).resting(Duration::from_millis(300)).interleaved([&mut yello, &mut bare]);
 
     let share = ours.p50().saturating_sub(host.p50());
     let verdict = met(share < Duration::from_millis(5));

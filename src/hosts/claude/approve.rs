@@ -9,8 +9,10 @@ use serde_json::Value;
 use super::hooks::own_seat;
 use crate::{
     Result,
-    hosts::hook::{self, Answer},
-    model::{Handle, Workspace},
+    hosts::{
+        guard::{NOT_FOR_SUBAGENTS, PARENT_TOOLS, stays_in_workspace},
+        hook::{self, Answer},
+    },
     ops::{Access, Caller, Engine},
     os::workspace,
 };
@@ -21,10 +23,7 @@ const TICKET_COMMAND: &str = "yello delivery ticket --no-pretty";
 /// Tools that anyone in the session may call unasked.
 const OPEN_TOOLS: &[&str] =
     &["send_message", "list_agents", "read_batch", "read_messages", "get_thread", "get_board"];
-/// Tools that act for the session's agent, which a subagent is not.
-pub const PARENT_TOOLS: &[&str] =
-    &["acknowledge_batch", "poll", "stream_ticket", "register_agent", "update_status"];
-/// The same on the command line.
+/// [`PARENT_TOOLS`] on the command line.
 const PARENT_COMMANDS: &[[&str; 2]] = &[
     ["delivery", "ack"],
     ["delivery", "poll"],
@@ -34,8 +33,6 @@ const PARENT_COMMANDS: &[[&str; 2]] = &[
     ["agent", "unuse"],
     ["agent", "update"],
 ];
-/// What a subagent is told when it tries one of them.
-pub const NOT_FOR_SUBAGENTS: &str = "Yello mail belongs to the parent session. A subagent may only send.";
 
 #[derive(Deserialize)]
 struct Input {
@@ -80,15 +77,6 @@ fn acts_for_parent(command: &str) -> bool {
     words
         .array_windows()
         .any(|&[program, group, verb]| program == "yello" && PARENT_COMMANDS.contains(&[group, verb]))
-}
-
-/// Taking up an agent from another workspace takes its mail too, so that is the user's to approve.
-pub fn stays_in_workspace(name: &str, here: Option<Workspace>, engine: &mut Engine) -> Result<bool> {
-    let name = Handle::bare(name);
-    let agent = engine.transact(&Caller::TERMINAL, Access::Read, |cx| cx.tx.agent_named(name))?;
-    Ok(agent
-        .and_then(|agent| agent.workspace)
-        .is_none_or(|last| here.is_some_and(|here| here.repository == last.repository)))
 }
 
 fn is_own_url(url: &Value, engine: &mut Engine) -> Result<bool> {

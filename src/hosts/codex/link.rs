@@ -95,10 +95,7 @@ impl Link {
     async fn wake(&mut self) -> Result<Wake, CallError> {
         let wake = self.server.wake(&self.thread).await?;
         self.owes_wake = wake == Wake::Deferred;
-        if wake == Wake::Started {
-            self.woke = true;
-            self.lease.woke(Instant::now());
-        }
+        self.woke |= wake == Wake::Started;
         Ok(wake)
     }
 
@@ -110,6 +107,8 @@ impl Link {
                 let by_a_client = !mem::take(&mut self.woke);
                 if by_a_client {
                     self.lease.renew();
+                } else {
+                    self.lease.woke(Instant::now());
                 }
                 // Only a hook can tell a typed prompt, but a seat that has no hooks must not be held for ever.
                 let typed = mem::take(&mut self.is_stopped) && by_a_client;

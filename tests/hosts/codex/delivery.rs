@@ -153,19 +153,22 @@ fn a_long_message_is_paged_so_that_the_host_cuts_nothing() {
 
 #[test]
 #[ignore = "needs the real host"]
-fn the_sandboxed_shell_reads_and_is_pointed_to_the_tool_to_acknowledge() {
+fn the_sandboxed_shell_is_pointed_to_the_tool_and_the_commands_work_outside_it() {
     let (home, codex) = codex();
     let session = codex.start("api");
     let (first, second) = (codex.model.hold(), codex.model.hold());
     let message = home.send(&session.agent(), "from the shell");
     let batch = first.request().batch();
     let commands: Vec<_> = batch.raw.split('`').filter(|part| part.starts_with("yello ")).collect();
-    first.answer(shell(&commands.join("; ")));
+    let commands = commands.join("; ");
+    first.answer(shell(&commands));
     let output = &second.request().input;
-    for words in ["from the shell", "store_unwritable", "acknowledge_batch"] {
+    for words in ["store_unwritable", "sandbox", "acknowledge_batch"] {
         assert!(output.contains(words), "{output}");
     }
-    second.answer(acknowledge(&batch, None));
+    second.answer(escalate(&commands));
+    session.accept_dialog();
+    codex.model.await_input(r#""text":"from the shell""#);
     home.await_state(&message, "acknowledged");
 }
 

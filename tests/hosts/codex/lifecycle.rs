@@ -1,5 +1,7 @@
 //! Threads and their processes come and go.
 
+use std::time::Duration;
+
 use yello_testkit::real::codex::Client;
 use yello_testkit::{Run, until};
 
@@ -105,4 +107,21 @@ fn a_one_shot_run_is_not_disturbed_and_leaves_no_agent_in_the_list() {
     until("the run's agent to go", || !home.ok(&["agent", "list"]).to_string().contains("job-"));
     acknowledge_all(&codex);
     home.await_state(&home.send(&session.agent(), "still here"), "acknowledged");
+}
+
+#[test]
+#[ignore = "needs the real host"]
+fn the_coordinator_does_not_keep_a_thread_loaded_that_its_terminal_has_left() {
+    let (home, codex) = codex();
+    // With a second terminal in the folder, the coordinator cannot tell that its own has gone.
+    let old = codex.start("api");
+    let left = codex.start("api");
+    let (agent, thread) = (left.agent(), left.thread.clone());
+    left.exit();
+    acknowledge_all(&codex);
+    home.await_state(&home.send(&agent, "one more"), "acknowledged");
+
+    Client::connect(&codex.daemon_socket()).await_closed(&thread, Duration::from_secs(180));
+    until("the agent to be offline", || home.receipt(&home.send(&agent, "late"))["presence"] == "offline");
+    home.await_state(&home.send(&old.agent(), "still open"), "acknowledged");
 }

@@ -6,6 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use tungstenite::{Message, WebSocket};
@@ -23,15 +24,14 @@ pub fn tool(name: &str, input: Value) -> Reply {
     Reply::tool(&format!("mcp__yello.{name}"), input)
 }
 
-/// A command in the sandbox.
+/// A command in the sandbox. A login shell would reset `PATH`.
 pub fn shell(command: &str) -> Reply {
-    Reply::tool("exec_command", json!({ "cmd": command }))
+    Reply::tool("exec_command", json!({ "cmd": command, "login": false }))
 }
 
 /// A command that opens an approval.
 pub fn escalate(command: &str) -> Reply {
-    let input =
-        json!({ "cmd": command, "sandbox_permissions": "require_escalated", "justification": "test" });
+    let input = json!({ "cmd": command, "sandbox_permissions": "require_escalated", "justification": "test", "login": false });
     Reply::tool("exec_command", input)
 }
 
@@ -280,8 +280,7 @@ impl Client {
         let request = json!({ "id": self.last_id, "method": method, "params": params });
         self.socket.send(Message::text(request.to_string())).unwrap();
         loop {
-            let frame = self.socket.read().expect("an answer from the App Server").into_data();
-            let mut message: Value = serde_json::from_slice(&frame).unwrap_or_default();
+            let mut message = self.receive();
             if message["id"] == self.last_id && message["method"].is_null() {
                 assert!(message["error"].is_null(), "{method}: {message}");
                 return message["result"].take();
@@ -301,5 +300,19 @@ impl Client {
             let read = self.read(thread);
             (read["status"]["type"] == status).then_some(read)
         })
+    }
+
+    /// Waits until the server unloads the thread, through at most `silence` at a time.
+    #[track_caller]
+    pub fn await_closed(mut self, thread: &str, silence: Duration) {
+        self.socket.get_ref().set_read_timeout(Some(silence)).unwrap();
+        let is_closing = |it: Value| it["method"] == "thread/closed" && it["params"]["threadId"] == thread;
+        while !is_closing(self.receive()) {}
+    }
+
+    #[track_caller]
+    fn receive(&mut self) -> Value {
+        let frame = self.socket.read().expect("a message from the App Server").into_data();
+        serde_json::from_slice(&frame).unwrap_or_default()
     }
 }
