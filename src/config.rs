@@ -21,6 +21,7 @@ pub struct Config {
     pub ask_for_monitor: bool,
     pub loop_limit: u32,
     pub mirror: bool,
+    pub start_relay: bool,
 }
 
 impl Default for Config {
@@ -32,6 +33,7 @@ impl Default for Config {
             ask_for_monitor: true,
             loop_limit: 20,
             mirror: false,
+            start_relay: true,
         }
     }
 }

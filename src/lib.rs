@@ -7,6 +7,7 @@
 //! | --- | --- |
 //! | [`cli`], [`mcp`] | The surfaces: parse, call one operation, print |
 //! | [`hosts`] | All that knows a host's formats: hooks, presentation, set-up |
+//! | [`relay`] | The process that carries mail between machines: keys and NATS |
 //! | [`delivery`] | The one coordinator loop, and the stream |
 //! | [`ops`] | Each operation once, in one transaction |
 //! | [`store`] | SQL, migrations, locking |
@@ -24,6 +25,7 @@ pub mod mcp;
 pub mod model;
 pub mod ops;
 pub mod os;
+pub mod relay;
 pub mod store;
 
 pub use error::{Error, Result};

@@ -35,6 +35,7 @@ pub(super) fn run(shell: &mut Shell) -> Result<ExitCode> {
     ));
     checks
         .extend(INTEGRATIONS.iter().filter(|host| host.is_present()).flat_map(|host| (host.diagnose)(&home)));
+    checks.extend(super::relay::diagnose(&mut shell.engine));
 
     let healthy = checks.iter().all(|check| check.ok);
     shell.print(&Diagnosis { home: home.state().display().to_string(), checks })?;

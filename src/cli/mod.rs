@@ -11,6 +11,7 @@ mod hooks;
 mod input;
 mod output;
 mod reference;
+mod relay;
 mod run;
 mod send;
 mod setup;
@@ -101,6 +102,9 @@ enum Command {
     /// Fetch and acknowledge mail, and see or steer its delivery
     #[command(subcommand)]
     Delivery(delivery::Command),
+    /// Reach agents on other machines, through your own NATS server
+    #[command(subcommand)]
+    Relay(relay::Command),
     /// Install Yello into coding agents, or remove it
     Setup(setup::Setup),
     /// Check the installation, and say how to fix what is wrong
@@ -179,7 +183,8 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command, global: Global, output: Output) -> Result<ExitCode> {
     let name = global.agent.clone();
-    let mut shell = Shell { engine: Engine::new(Home::locate()?), caller: global.caller(), output };
+    let mut shell =
+        Shell { engine: Engine::new(Home::locate()?).starting_the_relay(), caller: global.caller(), output };
     match command {
         Command::Send(send) => send.run(&mut shell)?,
         Command::Receipt { message } => shell.report(GetReceipt(message.parse()?))?,
@@ -193,6 +198,7 @@ fn run(command: Command, global: Global, output: Output) -> Result<ExitCode> {
         Command::Export(export) => export.run(&mut shell)?,
         Command::Prune(prune) => prune.run(&mut shell)?,
         Command::Delivery(command) => command.run(shell)?,
+        Command::Relay(command) => command.run(shell)?,
         Command::Setup(setup) => setup.run(&shell)?,
         Command::Doctor => return doctor::run(&mut shell),
         Command::Mcp => {

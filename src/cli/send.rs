@@ -110,11 +110,14 @@ fn wait(shell: &mut Shell, sent: &mut [Sent], awaited: Awaited, timeout: Duratio
             (sent.state, sent.presence) = (report.state, report.presence);
             match (awaited, reply) {
                 (Awaited::Ack, _) if report.state == MessageState::Acknowledged => sent.reason = None,
-                (_, Some(reply)) => replies.push(reply),
-                _ if report.state == MessageState::Cancelled => {
+                (_, Some(reply)) => {
+                    sent.reason = None;
+                    replies.push(reply);
+                }
+                _ if matches!(report.state, MessageState::Cancelled | MessageState::Refused) => {
                     return Err(Error::Other {
-                        code: "cancelled".into(),
-                        message: format!("{} was cancelled", sent.id),
+                        code: report.state.to_string(),
+                        message: format!("{} was {}", sent.id, report.state),
                     });
                 }
                 _ => {

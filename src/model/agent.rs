@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use super::{AgentId, Handle, Host, SessionKey, Timestamp, words};
+use super::{AgentId, Handle, Host, SessionKey, Timestamp, relay::Remote, words};
+use crate::{Error, Result};
 
 /// A durable address, and the choices that stay with it from session to session.
 #[derive(Clone, Debug, PartialEq)]
@@ -23,9 +24,25 @@ pub struct Agent {
     pub trusts_all: bool,
     pub chain: Chain,
     pub last_acknowledged_at: Option<Timestamp>,
+    /// Set if it lives on another machine.
+    pub remote: Option<Remote>,
 }
 
 impl Agent {
+    /// The most characters in a summary.
+    pub const MAX_SUMMARY: usize = 1_000;
+
+    /// Whether someone has named it, here or on its own machine.
+    pub fn is_registered(&self) -> bool {
+        self.kind == AgentKind::Persistent || self.remote.is_some_and(|remote| remote.registered)
+    }
+
+    /// Fails if it lives elsewhere: nobody here speaks for such an agent or steers its mail.
+    pub fn check_is_local(&self) -> Result<()> {
+        let elsewhere = || format!("{} is on another machine; do this there", self.handle);
+        self.remote.map_or(Ok(()), |_| Err(Error::InvalidArgument(elsewhere())))
+    }
+
     /// Whether a session may take it for its own.
     pub fn is_assignable(&self) -> bool {
         matches!(self.kind, AgentKind::Temporary | AgentKind::Persistent)
@@ -41,6 +58,8 @@ words! {
         Persistent,
         /// Part of Yello.
         Builtin,
+        /// Named on another machine.
+        Remote,
     }
 }
 

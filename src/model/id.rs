@@ -45,7 +45,13 @@ macro_rules! row_id {
 }
 
 row_id!(
+    /// Another machine in the relay.
+    #[derive(Serialize, Deserialize)]
+    MachineId
+);
+row_id!(
     /// An agent, whatever it is called.
+    #[derive(Serialize, Deserialize)]
     AgentId
 );
 row_id!(

@@ -30,6 +30,9 @@ impl Mailbox {
 
     /// Offline unless a coordinator runs for it.
     pub fn presence(&self, now: Timestamp) -> Presence {
+        if let Some(remote) = self.agent.remote {
+            return remote.presence(now);
+        }
         let attached = self.main_seat().into_iter().chain(&self.seats).find(|seat| seat.state.bell.is_some());
         attached.map_or(Presence::Offline, |seat| seat.state.presence(now))
     }

@@ -120,7 +120,7 @@ words! {
 
 words! {
     /// How a message ended, if not by the course of its batch.
-    pub enum Outcome { Cancelled }
+    pub enum Outcome { Cancelled, Refused }
 }
 
 words! {
@@ -140,6 +140,8 @@ words! {
         NeedsReview,
         /// Withdrawn by its sender.
         Cancelled,
+        /// Turned down by whatever was to take it.
+        Refused,
     }
 }
 

@@ -179,6 +179,7 @@ impl Context<'_> {
     }
 
     fn act_by_name(&self, agent: Agent, place: Option<Place>) -> Result<(Actor, Option<Seat>)> {
+        agent.check_is_local()?;
         let own = place.and_then(|place| place.seat);
         // A model must not pass for the person, whose messages no guard holds.
         if agent.id == AgentId::TERMINAL && own.as_ref().is_some_and(|seat| self.is_live(seat)) {

@@ -82,9 +82,6 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// The most characters in a summary.
-    pub const MAX_SUMMARY: usize = 1_000;
-
     fn apply(self, mut agent: Agent, cx: &Context<'_>) -> Result<OneAgent> {
         let invalid = |why: &str| Err(Error::InvalidArgument(why.into()));
         if !agent.is_assignable() {
@@ -109,8 +106,8 @@ impl Profile {
             agent.workspace = Some(workspace::at(directory));
         }
         if let Some(summary) = self.summary {
-            if summary.chars().count() > Self::MAX_SUMMARY {
-                return invalid(&format!("a summary is at most {} characters", Self::MAX_SUMMARY));
+            if summary.chars().count() > Agent::MAX_SUMMARY {
+                return invalid(&format!("a summary is at most {} characters", Agent::MAX_SUMMARY));
             }
             agent.summary = Some(summary).filter(|summary| !summary.is_empty());
         }
@@ -259,13 +256,13 @@ impl Operation for ListAgents {
         let mut agents = Vec::new();
         for agent in cx.tx.agents()? {
             let has_mail = with_mail.binary_search(&agent.id).is_ok();
-            let matters = self.all || has_mail || agent.kind != AgentKind::Temporary;
+            let matters = self.all || has_mail || agent.is_registered();
             let mailbox = if seated.contains(&agent.id) {
                 cx.mailbox_of(agent)?
             } else {
                 Mailbox { agent, seats: vec![] }
             };
-            if matters || !mailbox.seats.is_empty() {
+            if matters || !mailbox.seats.is_empty() || mailbox.presence(cx.now) != Presence::Offline {
                 agents.push(cx.view(mailbox, has_mail)?);
             }
         }

@@ -5,7 +5,9 @@ use serde::Serialize;
 use super::{Access, Context, Operation, history::Page, receipt::Standing};
 use crate::{
     Error, Result,
-    model::{AgentId, Attachments, ChatId, Handle, Hold, Lane, Message, MessageId, MessageState},
+    model::{
+        AgentId, Attachments, ChatId, Handle, Hold, Lane, Message, MessageId, MessageState, relay::Transit,
+    },
 };
 
 /// A chat as one of its agents, or the person, sees it.
@@ -74,7 +76,10 @@ pub struct Entry {
     pub message: Message,
     pub chat: ChatId,
     pub state: MessageState,
-    /// Why it is held.
+    /// Set if it is for another machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transit: Option<Transit>,
+    /// Why it is held, or has yet to reach its machine.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// The text is not the sender's, but says that the permission guard keeps that back.
@@ -83,6 +88,16 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Its state in a word or two, or where it is while it has not reached its machine.
+    pub fn stage(&self) -> &'static str {
+        match (self.state, self.transit) {
+            (MessageState::Stored, Some(Transit::Waiting)) => "to leave",
+            (MessageState::Stored, Some(Transit::Published)) => "on server",
+            (_, Some(Transit::Stranded)) => "stranded",
+            (state, _) => state.into(),
+        }
+    }
+
     pub(super) fn withhold(&mut self) {
         self.message.text = "(withheld until the user allows this sender)".into();
         self.message.files = Attachments::default();
@@ -94,15 +109,14 @@ impl Context<'_> {
     /// The message as `viewer` may see it. Every history goes through here, so none shows a
     /// recipient what the permission guard keeps from it.
     pub fn entry(&self, message: Message, viewer: AgentId) -> Result<Entry> {
-        let Standing { state, hold, lane, batch, recipient } = self.standing(&message)?;
+        let Standing { state, hold, transit, reason, lane, batch, recipient } = self.standing(&message)?;
         let barred = if viewer == lane.recipient {
             (batch.is_none() || hold == Some(Hold::Permission)) && recipient.is_barred(&lane)
         } else {
             // The same words may have gone to others, as a broadcast's do.
             self.is_barred_from(lane.sender, viewer)?
         };
-        let reason = hold.map(|hold| hold.explain(&message.from, &message.to));
-        let mut entry = Entry { message, chat: lane.chat, state, reason, withheld: false };
+        let mut entry = Entry { message, chat: lane.chat, state, transit, reason, withheld: false };
         if barred {
             entry.withhold();
         }

@@ -32,7 +32,7 @@ impl Operation for Steer {
     fn run(self, cx: &Context<'_>) -> Result<Status> {
         let own = cx.actor()?.mailbox.agent;
         let mut agents = if self.all { cx.tx.agents()? } else { Vec::new() };
-        agents.retain(|agent| agent.id != own.id);
+        agents.retain(|agent| agent.id != own.id && agent.remote.is_none());
         if own.id != AgentId::TERMINAL || !self.all || self.action != Action::Pause {
             agents.push(own);
         }
@@ -44,6 +44,7 @@ impl Operation for Steer {
 impl Context<'_> {
     /// As [`Steer`], for any one agent.
     pub fn steer(&self, agent: Agent, action: Action) -> Result<()> {
+        agent.check_is_local()?;
         let id = agent.id;
         match action {
             Action::Pause => self.tx.save_agent(&Agent { paused: true, ..agent })?,
@@ -110,6 +111,7 @@ impl Operation for Allow {
 
     fn run(self, cx: &Context<'_>) -> Result<Status> {
         let recipient = cx.find_agent(&self.recipient)?;
+        recipient.check_is_local()?;
         let id = recipient.id;
         if Handle::bare(&self.sender).eq_ignore_ascii_case("all") {
             cx.tx.save_agent(&Agent { trusts_all: true, ..recipient })?;

@@ -13,6 +13,7 @@ use crate::{
     os::{
         self, Home,
         bell::{Bell, Topic},
+        relay_lock,
     },
     store::Store,
 };
@@ -26,18 +27,26 @@ pub struct Engine {
     patience: Duration,
     clock: Box<dyn Fn() -> Timestamp + Send>,
     acted_as: Option<Handle>,
+    /// When it may next start the relay, if it ever may.
+    starts_relay: Option<Instant>,
 }
 
 impl Engine {
     /// An engine on the wall clock.
     pub fn new(home: Home) -> Self {
         let (patience, clock) = (Duration::MAX, Box::new(os::now));
-        Self { home, config: None, store: None, patience, clock, acted_as: None }
+        Self { home, config: None, store: None, patience, clock, acted_as: None, starts_relay: None }
     }
 
     /// Waits no longer than this for a locked store.
     pub fn with_patience(self, patience: Duration) -> Self {
         Self { patience, ..self }
+    }
+
+    /// Starts the relay after any operation, if the machine is in one and none runs. For the `yello`
+    /// program alone, since it is this executable that is started.
+    pub fn starting_the_relay(self) -> Self {
+        Self { starts_relay: Some(Instant::now()), ..self }
     }
 
     /// Takes the time from `clock`.
@@ -110,7 +119,26 @@ impl Engine {
         if !done.as_ref().is_err_and(Error::is_from_the_store) {
             self.store = Some(store);
         }
+        if config.start_relay {
+            self.start_relay();
+        }
         done
+    }
+
+    fn start_relay(&mut self) {
+        let Some(next) = self.starts_relay.as_mut().filter(|next| **next <= Instant::now()) else { return };
+        if relay_lock::is_vacant(&self.home) {
+            // It needs a moment to take the lock.
+            *next = Instant::now() + Duration::from_secs(1);
+            if let Err(error) = relay_lock::spawn(&self.home) {
+                tracing::warn!(%error, "cannot start the relay");
+            }
+        }
+    }
+
+    /// Makes durable all that its operations have seen.
+    pub fn sync(&mut self) -> Result<()> {
+        self.transact(&Caller::TERMINAL, Access::Confirm, |_| Ok(()))
     }
 
     /// Calls `look` at once and after each change to `topic`, until it finds something or time is up.

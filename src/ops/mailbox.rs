@@ -84,12 +84,18 @@ impl Context<'_> {
     /// Cuts a new batch from the front of the lane's backlog, unless that is empty.
     pub fn cut_batch(&self, lane: &mut Lane) -> Result<Option<(Batch, Mail)>> {
         let messages = self.tx.messages_for_a_batch(lane)?;
-        let Some(batch) = self.tx.add_batch(lane, &messages)? else { return Ok(None) };
+        let Some(batch) = self.fix_batch(lane, &messages)? else { return Ok(None) };
+        let mail = mail(lane, &batch, messages);
+        Ok(Some((batch, mail)))
+    }
+
+    /// Makes a batch of `messages`, the front of the lane's backlog, unless they are none.
+    pub(super) fn fix_batch(&self, lane: &mut Lane, messages: &[Message]) -> Result<Option<Batch>> {
+        let Some(batch) = self.tx.add_batch(lane, messages)? else { return Ok(None) };
         messages.iter().for_each(|message| lane.dequeue(message.id, message.priority));
         lane.batched_through = batch.last;
         self.tx.save_lane(lane)?;
-        let mail = mail(lane, &batch, messages);
-        Ok(Some((batch, mail)))
+        Ok(Some(batch))
     }
 
     /// The batch with its messages.
@@ -125,18 +131,24 @@ impl Context<'_> {
     /// Lets through what the loop guard holds to or from `agent`.
     pub(super) fn release_loops(&self, agent: AgentId) -> Result<()> {
         for mut lane in self.tx.looped_lanes()? {
-            let concerned = [lane.sender, lane.recipient].contains(&agent);
-            if let Some(first) = lane.looped_from.take_if(|_| concerned) {
-                lane.looped = 0;
-                self.tx
-                    .restart_chain(lane.id, first)?
-                    .into_iter()
-                    .for_each(|(id, priority)| lane.enqueue(id, priority));
-                self.tx.save_lane(&lane)?;
-                self.ring_agent(lane.recipient)?;
+            if [lane.sender, lane.recipient].contains(&agent) {
+                self.release_loop(&mut lane)?;
+                self.release_abroad(&lane)?;
             }
         }
         Ok(())
+    }
+
+    /// Lets through what the loop guard holds in one lane.
+    pub(super) fn release_loop(&self, lane: &mut Lane) -> Result<()> {
+        let Some(first) = lane.looped_from.take() else { return Ok(()) };
+        lane.looped = 0;
+        self.tx
+            .restart_chain(lane.id, first)?
+            .into_iter()
+            .for_each(|(id, priority)| lane.enqueue(id, priority));
+        self.tx.save_lane(lane)?;
+        self.ring_agent(lane.recipient)
     }
 }
 

@@ -18,6 +18,7 @@ pub mod ownership;
 pub mod pass;
 pub mod prune;
 pub mod receipt;
+pub mod relay;
 pub mod search;
 pub mod send;
 pub mod session;

@@ -7,7 +7,7 @@ use crate::{
     Error, Result,
     model::{
         AgentId, Batch, BatchId, Handle, Hold, Lane, MAX_ATTEMPTS, Mailbox, Message, MessageId, MessageState,
-        Outcome, Path, Presence, Priority, Timestamp,
+        Outcome, Path, Presence, Priority, Timestamp, relay::Transit,
     },
     os::health,
 };
@@ -18,6 +18,10 @@ pub struct Standing {
     pub state: MessageState,
     /// Set if the state is `held`.
     pub hold: Option<Hold>,
+    /// Set if it is for another machine.
+    pub transit: Option<Transit>,
+    /// Explains the hold or the transit.
+    pub reason: Option<String>,
     pub lane: Lane,
     pub batch: Option<Batch>,
     pub recipient: Mailbox,
@@ -35,6 +39,7 @@ impl Context<'_> {
         let recipient = self.mailbox(lane.recipient)?;
         let (state, batch) = match message.outcome {
             Some(Outcome::Cancelled) => (MessageState::Cancelled, None),
+            Some(Outcome::Refused) => (MessageState::Refused, None),
             None => {
                 let batch = self.tx.batch_holding(lane.id, message.id)?;
                 (
@@ -43,13 +48,29 @@ impl Context<'_> {
                 )
             }
         };
-        let hold = recipient.hold_on(&lane, message.id).filter(|&hold| match state {
+        let hold = match recipient.agent.remote {
+            Some(_) => self.hold_abroad(&lane, message.id)?,
+            None => recipient.hold_on(&lane, message.id),
+        };
+        let hold = hold.filter(|&hold| match state {
             MessageState::Stored => true,
             // What was written just before an interrupt did not get in.
             MessageState::Presented => hold == Hold::Interrupted,
             _ => false,
         });
-        Ok(Standing { state: hold.map_or(state, |_| MessageState::Held), hold, lane, batch, recipient })
+        let (transit, reason) = match &recipient.agent.remote {
+            Some(remote) => self.whereabouts(message, remote, state, hold)?,
+            None => (None, hold.map(|hold| hold.explain(&message.from, &message.to))),
+        };
+        Ok(Standing {
+            state: hold.map_or(state, |_| MessageState::Held),
+            hold,
+            transit,
+            reason,
+            lane,
+            batch,
+            recipient,
+        })
     }
 
     /// When the oldest message that `recipient` has not acknowledged was sent.
@@ -77,6 +98,8 @@ pub struct Report {
     pub attempts: u8,
     pub path: Option<Path>,
     pub hold: Option<Hold>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub transit: Option<Transit>,
     /// Why it has come no further, where that is known.
     pub reason: Option<String>,
     pub batch: Option<BatchId>,
@@ -94,10 +117,10 @@ impl Operation for GetReceipt {
 
     fn run(self, cx: &Context<'_>) -> Result<Report> {
         let message = cx.find_message(self.0)?;
-        let Standing { state, hold, batch, recipient, lane } = cx.standing(&message)?;
+        let Standing { state, hold, transit, reason, batch, recipient, lane } = cx.standing(&message)?;
         let (presence, to) = (recipient.presence(cx.now), &message.to);
-        let reason = match (state, hold) {
-            (_, Some(hold)) => Some(hold.explain(&message.from, to)),
+        let reason = match (state, reason) {
+            (_, Some(reason)) => Some(reason),
             (MessageState::Acknowledged | MessageState::Cancelled, _) => None,
             (MessageState::NeedsReview, _) => Some(format!(
                 "presented {MAX_ATTEMPTS} times and not acknowledged; {to} can still poll it, \
@@ -118,6 +141,7 @@ impl Operation for GetReceipt {
             attempts: batch.as_ref().map_or(0, |batch| batch.attempts),
             path: batch.as_ref().and_then(|batch| batch.path),
             hold,
+            transit,
             reason,
             batch: batch.as_ref().map(|batch| batch.id),
             sent_at: message.sent_at,
@@ -150,6 +174,9 @@ impl Operation for Cancel {
         if message.outcome.is_none() {
             if message.id <= lane.batched_through {
                 return refuse("it has been handed to the recipient; send a message that withdraws it");
+            }
+            if let Some(remote) = &cx.tx.agent(lane.recipient)?.remote {
+                cx.recall(message.id, remote)?;
             }
             lane.dequeue(message.id, message.priority);
             cx.tx.save_lane(&lane)?;

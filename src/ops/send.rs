@@ -7,7 +7,7 @@ use crate::{
     Error, Result,
     model::{
         Agent, AgentId, AgentKind, ChatId, Draft, Handle, Lane, Lineage, Mailbox, Message, MessageId,
-        MessageState, Presence, Trust,
+        MessageState, Presence, Timestamp, Trust,
     },
     os::{bell::Topic, workspace},
     store::Request,
@@ -37,9 +37,19 @@ pub struct Sent {
     pub to: Handle,
     pub state: MessageState,
     pub presence: Presence,
-    /// Why it is held.
+    /// Why it is held, or has yet to reach its machine.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+}
+
+/// What the sender's machine knows of a new message.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Origin {
+    pub sent_at: Timestamp,
+    /// Its place in a run of quick answers.
+    pub chain: u32,
+    /// Another machine's loop guard has stopped it already.
+    pub looped: bool,
 }
 
 enum Audience<'a> {
@@ -154,7 +164,7 @@ impl<'a> Audience<'a> {
             }
             Self::All => {
                 let here = sender.workspace.clone().or_else(workspace::current).map(|at| at.repository);
-                let registered = |agent: &Agent| agent.kind == AgentKind::Persistent;
+                let registered = Agent::is_registered;
                 let nearby = |agent: &Agent| {
                     agent.workspace.as_ref().is_some_and(|at| Some(&at.repository) == here.as_ref())
                 };
@@ -178,15 +188,27 @@ impl Context<'_> {
 
     /// Stores one message, applies the guards, and rings the recipient.
     pub fn post(&self, from: &Mailbox, to: &Mailbox, draft: &Draft, lineage: Lineage) -> Result<Sent> {
+        let chain = if from.agent.kind == AgentKind::Builtin { 0 } else { from.agent.chain.next(self.now) };
+        self.post_from(Origin { sent_at: self.now, chain, looped: false }, from, to, draft, lineage)
+    }
+
+    /// As [`Self::post`], for a message that may have been written on another machine.
+    pub(super) fn post_from(
+        &self,
+        origin: Origin,
+        from: &Mailbox,
+        to: &Mailbox,
+        draft: &Draft,
+        lineage: Lineage,
+    ) -> Result<Sent> {
         if to.agent.id == AgentId::NOTICES {
             return Err(Error::InvalidArgument("notices come from Yello itself and take no reply".into()));
         }
         let mut lane = self.tx.lane_or_new(from.agent.id, to.agent.id)?;
         let builtin = from.agent.kind == AgentKind::Builtin;
-        let chain = if builtin { 0 } else { from.agent.chain.next(self.now) };
-        let id = self.tx.add_message(lane.id, draft, lineage, chain, self.now)?;
+        let id = self.tx.add_message(lane.id, draft, lineage, origin.chain, origin.sent_at)?;
 
-        if (1..chain).contains(&self.config.loop_limit) {
+        if origin.looped || self.is_too_long(origin.chain) {
             lane.looped_from.get_or_insert(id);
         }
         if lane.trust == Trust::Untried && !builtin && !from.bypasses_permissions() {
@@ -199,6 +221,11 @@ impl Context<'_> {
         to.seats.iter().for_each(|seat| self.ring(seat));
         self.announce(Topic::Agent(to.agent.id));
         self.mirror(id);
+        if let Some(remote) = &to.agent.remote {
+            let message = self.find_message(id)?;
+            self.send_abroad(&message, &lane, remote)?;
+            return self.sent(&message);
+        }
         let hold = to.hold_on(&lane, id);
         Ok(Sent {
             id,
@@ -208,6 +235,11 @@ impl Context<'_> {
             presence: to.presence(self.now),
             reason: hold.map(|hold| hold.explain(&from.agent.handle, &to.agent.handle)),
         })
+    }
+
+    /// Whether the loop guard stops a message at this place in a chain.
+    pub(super) fn is_too_long(&self, chain: u32) -> bool {
+        (1..chain).contains(&self.config.loop_limit)
     }
 
     /// Whoever writes may be answered. But writing does not open what the guard already holds.
@@ -229,7 +261,7 @@ impl Context<'_> {
             to: message.to.clone(),
             state: standing.state,
             presence: standing.recipient.presence(self.now),
-            reason: standing.hold.map(|hold| hold.explain(&message.from, &message.to)),
+            reason: standing.reason,
         })
     }
 }

@@ -62,6 +62,11 @@ impl Home {
         self.state.join("yello.log")
     }
 
+    /// The lock that the relay holds.
+    pub fn relay_lock(&self) -> PathBuf {
+        self.state.join("relay.lock")
+    }
+
     /// What running coordinators keep: a doorbell and a health note each.
     pub fn run(&self) -> PathBuf {
         self.state.join("run")

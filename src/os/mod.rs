@@ -6,6 +6,7 @@ mod home;
 pub mod log;
 pub mod mirror;
 pub mod process;
+pub mod relay_lock;
 pub mod workspace;
 
 pub use home::{Home, create_private_dir, private_file};

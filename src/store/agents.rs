@@ -12,7 +12,7 @@ macro_rules! select {
     ($rest:literal) => {
         concat!(
             "SELECT id, handle, kind, owner, host, directory, repository, role, status, summary, paused,
-                    listening, trusts_all, chain, chain_at, last_acknowledged_at FROM agent ",
+                    listening, trusts_all, chain, chain_at, last_acknowledged_at, remote FROM agent ",
             $rest
         )
     };
@@ -36,6 +36,7 @@ fn agent(row: &Row<'_>) -> rusqlite::Result<Agent> {
         trusts_all: column.take()?,
         chain: Chain { length: column.take()?, handed_at: column.take()? },
         last_acknowledged_at: column.take()?,
+        remote: column.take()?,
     })
 }
 
@@ -55,7 +56,7 @@ impl Tx<'_> {
     }
 
     pub fn handles(&self) -> Result<Vec<Handle>> {
-        self.values("SELECT handle FROM name", [])
+        self.values("SELECT handle FROM name WHERE handle NOT LIKE '#%'", [])
     }
 
     pub fn create_agent(&self, handle: &Handle, kind: AgentKind) -> Result<Agent> {
@@ -76,7 +77,7 @@ impl Tx<'_> {
         self.run(
             "UPDATE agent SET handle = ?2, kind = ?3, owner = ?4, host = ?5, directory = ?6, repository = ?7,
                     role = ?8, status = ?9, summary = ?10, paused = ?11, listening = ?12, trusts_all = ?13,
-                    chain = ?14, chain_at = ?15, last_acknowledged_at = ?16 WHERE id = ?1",
+                    chain = ?14, chain_at = ?15, last_acknowledged_at = ?16, remote = ?17 WHERE id = ?1",
             params![
                 id,
                 handle,
@@ -94,6 +95,7 @@ impl Tx<'_> {
                 agent.chain.length,
                 agent.chain.handed_at,
                 agent.last_acknowledged_at,
+                agent.remote,
             ],
         )
         .map(drop)

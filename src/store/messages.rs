@@ -82,7 +82,12 @@ impl Tx<'_> {
     }
 
     pub fn messages_of_batch(&self, batch: &Batch) -> Result<Vec<Message>> {
-        self.rows(RUN_OF_LANE, params![batch.lane, batch.first, batch.last], message)
+        self.messages_between(batch.lane, batch.first, batch.last)
+    }
+
+    /// The lane's messages from `first` to `last`, less those with an outcome.
+    pub fn messages_between(&self, lane: LaneId, first: MessageId, last: MessageId) -> Result<Vec<Message>> {
+        self.rows(RUN_OF_LANE, params![lane, first, last], message)
     }
 
     /// As much of the front of the lane's backlog as one batch holds.

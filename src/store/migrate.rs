@@ -4,7 +4,8 @@ use super::{Store, Tx};
 use crate::{Error, Result};
 
 /// Each takes the store from its index to the next format. A released one never changes.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/0001_receipts.sql")];
+const MIGRATIONS: &[&str] =
+    &[include_str!("migrations/0001_receipts.sql"), include_str!("migrations/0002_relay.sql")];
 
 /// The format that this binary reads and writes.
 pub const FORMAT: u32 = MIGRATIONS.len() as u32;

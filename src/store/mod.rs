@@ -12,6 +12,7 @@ mod lanes;
 mod messages;
 mod migrate;
 mod prune;
+mod relay;
 mod seats;
 mod sql;
 mod tickets;
@@ -29,6 +30,7 @@ pub use index::{Index, IndexTx};
 pub use messages::Request;
 pub use migrate::FORMAT;
 pub use prune::RequestKey;
+pub use relay::{LaneReport, Tray};
 use rusqlite::{Connection, OpenFlags};
 pub use tickets::Issued;
 

@@ -5,8 +5,14 @@ use rusqlite::{
     types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef},
 };
 
-use super::Tx;
-use crate::{Error, Result, model::*};
+use super::{Tray, Tx};
+use crate::{
+    Error, Result,
+    model::{
+        relay::{MachineState, Seq},
+        *,
+    },
+};
 
 /// Reads one row of a query.
 pub(super) type Reader<T> = fn(&Row<'_>) -> rusqlite::Result<T>;
@@ -130,6 +136,8 @@ macro_rules! stored_as_word {
 
 stored_as_inner!(AgentId, BatchId, ChatId, LaneId, MessageId, SeatId, Timestamp);
 stored_as_inner!(BellId, Handle, Receipt, SeatKey, SessionKey, Ticket);
+stored_as_inner!(MachineId, Seq);
+stored_as_word!(MachineState, Tray);
 stored_as_word!(Activity, AgentKind, Host, Kind, Listening, Outcome, Path, Priority, Trust, WorkStatus);
 
 impl ToSql for Attachments {

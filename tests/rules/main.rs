@@ -1,6 +1,7 @@
 //! The delivery rules and the renderer, with no process and no real time.
 
 mod interleavings;
+mod relay;
 mod simulation;
 mod text;
 mod timing;

@@ -8,6 +8,7 @@ mod floor;
 mod hook;
 mod idle;
 mod latency;
+mod relay;
 mod scale;
 mod sizes;
 mod start;
@@ -30,6 +31,7 @@ pub const ALL: &[Section] = &[
     ("idle", idle::run),
     ("scale", scale::run),
     ("backlog", backlog::run),
+    ("relay", relay::run),
     ("sizes", sizes::run),
     ("context", context::run),
 ];

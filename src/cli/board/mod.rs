@@ -47,7 +47,7 @@ impl Show for history::Board {
         let recent = self.recent.iter().map(|entry| {
             let Message { id, from, to, kind, text, .. } = &entry.message;
             let text = format!("| {}", one_line(text, 60));
-            [id.to_string(), format!("{from} -> {to}"), kind.to_string(), entry.state.to_string(), text]
+            [id.to_string(), format!("{from} -> {to}"), kind.to_string(), entry.stage().into(), text]
         });
         let holds =
             self.recent.iter().filter_map(|it| Some(format!("{}: {}", it.message.id, it.reason.as_ref()?)));

@@ -152,7 +152,7 @@ fn agent_table(agents: &[AgentView], width: u16) -> Table<'static> {
 
 fn message_table(messages: &[Entry], width: u16) -> Table<'static> {
     let (name, extra) = if width < WIDE { (12, 0) } else { (24, 9) };
-    let row = |Entry { message, state, .. }: &Entry| {
+    let row = |entry @ Entry { message, state, .. }: &Entry| {
         let Message { id, from, to, kind, priority, sent_at, text, .. } = message;
         [
             id.to_string().dim(),
@@ -160,7 +160,7 @@ fn message_table(messages: &[Entry], width: u16) -> Table<'static> {
             handle(from, name).into(),
             handle(to, name).into(),
             if *priority > Priority::Medium { format!("{kind}!").red() } else { kind.to_string().into() },
-            state.to_string().fg(colour(*state)),
+            entry.stage().fg(colour(*state)),
             fenced(text, width).into(),
         ]
     };

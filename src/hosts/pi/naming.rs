@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Error, Result,
-    model::{AgentKind, text},
+    model::{Agent, AgentKind, text},
     ops::{
         Access, Context, Operation,
         agents::{OneAgent, Profile, UpdateAgent},
@@ -56,7 +56,7 @@ impl SetContext {
             "description": "Tell other agents what this session is for. name applies only if it has none yet.",
             "inputSchema": {
                 "type": "object",
-                "properties": { "name": text(Self::MAX_NAME), "summary": text(Profile::MAX_SUMMARY) },
+                "properties": { "name": text(Self::MAX_NAME), "summary": text(Agent::MAX_SUMMARY) },
             },
         })
     }

@@ -7,6 +7,7 @@ mod batch;
 mod home;
 mod host;
 mod mcp;
+pub mod nats;
 mod process;
 pub mod real;
 mod stream;

@@ -1,0 +1,354 @@
+//! `yello relay`.
+
+use std::{
+    io::{self, Read},
+    path::{self, PathBuf},
+    time::Duration,
+};
+
+use clap::{Args, Subcommand};
+use serde::Serialize;
+
+use super::{Shell, Show, inherited_sessions, input, show};
+use crate::{
+    Error, Result,
+    delivery::block_on,
+    hosts::setup::Check,
+    model::relay::{Endpoint, Invite, MachineName, Membership, Phase, Secret},
+    ops::{
+        Access, Caller, Engine,
+        relay::{
+            Enrol, GetMembership, Leave, Left, MakeInvite, NewInvite, Overview, Revoke, Survey, failure,
+            not_joined,
+        },
+    },
+    os::{
+        bell::Topic,
+        relay_lock::{self, RelayLock, Vitals},
+    },
+    relay::{self, Server, seal::Keys},
+};
+
+/// How long a relay that has just been started gets to connect, before it is reported on.
+const START_UP: Duration = Duration::from_secs(3);
+
+#[derive(Debug, Subcommand)]
+#[command(defer = true)]
+pub(super) enum Command {
+    /// Found a relay on your NATS server, with this machine as its first
+    Init {
+        /// nats://host:4222 or tls://host:4222; several with commas between
+        #[arg(long)]
+        url: String,
+        /// How many servers keep the mail [default: 3 in a cluster, else 1]
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=5))]
+        replicas: Option<u8>,
+        #[command(flatten)]
+        machine: Newcomer,
+    },
+    /// Make an invite that admits one machine; run it on the founder
+    Invite {
+        /// How long it works
+        #[arg(long, value_name = "SECONDS", default_value = "3600", value_parser = input::seconds)]
+        expires: Duration,
+    },
+    /// Join a relay; the founder must be online
+    Join {
+        /// What `yello relay invite` printed, or `-` to read that from stdin
+        invite: String,
+        /// The server's URL from here, if it is not the founder's
+        #[arg(long)]
+        url: Option<String>,
+        /// How long to wait for the founder's answer
+        #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = input::seconds)]
+        timeout: Duration,
+        #[command(flatten)]
+        machine: Newcomer,
+    },
+    /// Show the connection, the other machines and the mail on its way
+    Status,
+    /// Shut another machine out
+    Revoke {
+        /// Its name
+        machine: String,
+    },
+    /// Take this machine out of the relay and delete its keys; history stays
+    Leave {
+        /// Even if mail is on its way or the server cannot be reached
+        #[arg(long)]
+        force: bool,
+    },
+    /// Be this machine's relay, in the foreground, once no other process is
+    Run {
+        /// End at once if another process is
+        #[arg(long, hide = true)]
+        on_demand: bool,
+    },
+}
+
+#[derive(Debug, Args)]
+pub(super) struct Newcomer {
+    /// What this machine is called: its agents are HANDLE@NAME elsewhere
+    #[arg(long)]
+    name: String,
+    /// A NATS credentials file
+    #[arg(long, value_name = "FILE")]
+    credentials: Option<PathBuf>,
+    /// Trust this authority for TLS, in place of the system's
+    #[arg(long, value_name = "FILE")]
+    ca: Option<PathBuf>,
+    /// A client certificate for TLS
+    #[arg(long, value_name = "FILE", requires = "key")]
+    cert: Option<PathBuf>,
+    /// Its private key
+    #[arg(long, value_name = "FILE", requires = "cert")]
+    key: Option<PathBuf>,
+}
+
+impl Command {
+    pub(super) fn run(self, mut shell: Shell) -> Result<()> {
+        match self {
+            Self::Run { on_demand } => serve(shell, on_demand),
+            Self::Status => print_status(&mut shell),
+            // Which machines can reach the agents here is not an agent's to decide.
+            _ if !inherited_sessions().is_empty() => Err(Error::UserOnly),
+            Self::Init { url, replicas, machine } => {
+                machine.enrol(&mut shell, url, replicas.map(usize::from), None)?;
+                print_status(&mut shell)
+            }
+            Self::Invite { expires } => shell.report(MakeInvite(expires)),
+            Self::Join { invite, url, timeout, machine } => {
+                let invite = read_invite(invite)?;
+                machine.enrol(
+                    &mut shell,
+                    url.unwrap_or(invite.url.clone()),
+                    Some(invite.replicas),
+                    Some(invite),
+                )?;
+                await_admission(&mut shell, timeout)?;
+                print_status(&mut shell)
+            }
+            Self::Revoke { machine } => {
+                shell.perform(Revoke(machine.try_into()?))?;
+                print_status(&mut shell)
+            }
+            Self::Leave { force } => leave(&mut shell, force),
+        }
+    }
+}
+
+impl Newcomer {
+    /// Tries the server first, so that a wrong URL or file changes nothing.
+    fn enrol(
+        self,
+        shell: &mut Shell,
+        url: String,
+        replicas: Option<usize>,
+        invite: Option<Invite>,
+    ) -> Result<()> {
+        let name = MachineName::try_from(self.name)?;
+        let [credentials, ca, certificate, private_key] = [self.credentials, self.ca, self.cert, self.key]
+            .map(|file| {
+                let found = |file: PathBuf| {
+                    file.metadata()
+                        .and_then(|_| path::absolute(&file))
+                        .map_err(Error::io(format!("read {}", file.display())))
+                };
+                file.map(found).transpose()
+            });
+        let endpoint =
+            Endpoint { url, credentials: credentials?, ca: ca?, client: certificate?.zip(private_key?) };
+        let seed = Secret::random();
+        let key = Keys::derive(&seed).public();
+        let mut enrol = Enrol { name, seed, key, endpoint, replicas: 1, invite };
+        shell.engine.transact(&shell.caller, Access::Read, |cx| enrol.is_under_way(cx))?;
+        enrol.replicas = block_on(async {
+            let server = Server::connect(&enrol.endpoint, enrol.founder()).await?;
+            let replicas = replicas.unwrap_or(if server.is_clustered() { 3 } else { 1 });
+            server.stream(replicas).await.map(|_| replicas)
+        })?;
+        shell.perform(enrol)?;
+        relay_lock::enable(shell.engine.home())
+    }
+}
+
+fn read_invite(given: String) -> Result<Invite> {
+    let pasted = match given.as_str() {
+        "-" => io::read_to_string(io::stdin().take(16 * 1024)).map_err(Error::io("read the invite"))?,
+        _ => given,
+    };
+    // Piped, `yello relay invite` prints JSON.
+    let piped = serde_json::from_str::<serde_json::Value>(&pasted).unwrap_or_default();
+    Invite::decode(piped["data"]["invite"].as_str().unwrap_or(&pasted)).ok_or_else(|| {
+        failure(
+            "invalid_invite",
+            "that is not an invite; copy the whole word that `yello relay invite` printed",
+        )
+    })
+}
+
+fn await_admission(shell: &mut Shell, timeout: Duration) -> Result<()> {
+    let admitted = |engine: &mut Engine| {
+        Ok((engine.perform(&Caller::TERMINAL, GetMembership)?.phase == Phase::Member).then_some(()))
+    };
+    match shell.engine.wait_for(Topic::Everything, timeout, admitted) {
+        Ok(Some(())) => Ok(()),
+        Ok(None) => Err(Error::Timeout(
+            "the founder has not answered; this machine joins when it does, which `yello relay status` there \
+             hastens, and `yello relay leave` here gives up"
+                .into(),
+        )),
+        Err(error) if error.is_from_the_store() => Err(error),
+        Err(refusal) => {
+            relay_lock::disable(shell.engine.home());
+            shell.perform(Leave { force: true })?;
+            Err(refusal)
+        }
+    }
+}
+
+fn serve(mut shell: Shell, on_demand: bool) -> Result<()> {
+    let home = shell.engine.home().clone();
+    // A relay that was started as its home was being deleted must not make it again.
+    if on_demand && !home.relay_lock().exists() {
+        return Ok(());
+    }
+    shell.engine = Engine::new(home.clone());
+    if membership(&mut shell)?.is_none() {
+        relay_lock::disable(&home);
+        // Asked again, since a machine that has joined meanwhile must not be left without a relay.
+        shell.perform(GetMembership)?;
+    }
+    let Some(lock) = RelayLock::take(&home, !on_demand)? else { return Ok(()) };
+    shell.serve(|engine, _| relay::run(engine, lock))
+}
+
+/// None if there is none, or it has been ended.
+fn membership(shell: &mut Shell) -> Result<Option<Membership>> {
+    match shell.perform(GetMembership) {
+        Err(Error::Other { .. }) => Ok(None),
+        found => found.map(Some),
+    }
+}
+
+fn leave(shell: &mut Shell, force: bool) -> Result<()> {
+    let membership = membership(shell)?.filter(|it| it.phase == Phase::Member);
+    let announced = block_on(async {
+        let Some(own) = membership else { return shell.perform(Leave { force: true }).map(|_| true) };
+        let reach = async {
+            let server = Server::connect(&own.endpoint, own.founder).await?;
+            Ok::<_, Error>((server.stream(own.replicas).await?, server))
+        };
+        let reached = match reach.await {
+            Err(error) if !force => {
+                return Err(failure(error.code(), format!("{error}; or leave unannounced with --force")));
+            }
+            reached => reached.ok(),
+        };
+        let Left(posts) = shell.perform(Leave { force })?;
+        let Some((stream, server)) = reached else { return Ok(false) };
+        Ok(server.publish(&stream, Keys::derive(&own.seed).seal_all(&posts)).await.is_ok())
+    })?;
+    relay_lock::disable(shell.engine.home());
+    shell.print(&Departure { left: true, announced })
+}
+
+#[derive(Serialize)]
+struct Departure {
+    left: bool,
+    /// The other machines will hear of it.
+    announced: bool,
+}
+
+#[derive(Serialize)]
+struct Status {
+    #[serde(flatten)]
+    overview: Overview,
+    running: bool,
+    #[serde(flatten)]
+    vitals: Vitals,
+}
+
+/// None if the machine is in no relay. Like any command this starts the relay, so it lets it connect.
+fn status(engine: &mut Engine) -> Result<Option<Status>> {
+    let Some(overview) = engine.perform(&Caller::TERMINAL, Survey)? else { return Ok(None) };
+    if overview.reason.is_none() && engine.config()?.start_relay {
+        relay_lock::enable(engine.home())?;
+        engine.wait_for(Topic::Everything, START_UP, |engine| {
+            engine.perform(&Caller::TERMINAL, Survey)?;
+            Ok(relay_lock::vitals(engine.home()).filter(|it| it.connected || it.fault.is_some()))
+        })?;
+    }
+    let vitals = relay_lock::vitals(engine.home());
+    Ok(Some(Status { overview, running: vitals.is_some(), vitals: vitals.unwrap_or_default() }))
+}
+
+fn print_status(shell: &mut Shell) -> Result<()> {
+    let status = status(&mut shell.engine)?.ok_or_else(not_joined)?;
+    shell.print(&status)
+}
+
+/// The doctor's check, for a machine that is in a relay.
+pub(super) fn diagnose(engine: &mut Engine) -> Option<Check> {
+    let status = status(engine).ok()??;
+    Some(Check::new("relay", status.trouble().map_or(Ok(()), Err)))
+}
+
+impl Status {
+    /// What keeps mail from moving, and what to do.
+    fn trouble(&self) -> Option<&str> {
+        let Self { overview, running, vitals } = self;
+        match (overview.reason, &vitals.fault) {
+            (Some(reason), _) => Some(reason),
+            _ if !running => Some("the relay is not running; start `yello relay run`"),
+            (_, Some(fault)) => Some(fault),
+            _ if !vitals.connected => Some("the relay has not reached the server yet; check the network"),
+            _ if overview.state == "joining" => {
+                Some("the founder has yet to admit this machine; bring it online")
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Show for Status {
+    fn show(&self) -> String {
+        let Overview { name, url, founder, machines, rejected, last_rejection, .. } = &self.overview;
+        let own = show::fields([
+            ("machine", show::is(format_args!("{name}{}", if *founder { " (founder)" } else { "" }))),
+            ("server", show::is(url)),
+            ("relay", show::is(self.trouble().unwrap_or("connected"))),
+            ("pid", show::maybe(self.vitals.pid)),
+            ("set aside", last_rejection.as_ref().map(|last| format!("{rejected}, the last being {last}"))),
+        ]);
+        let rows = machines.iter().map(|it| {
+            let heard = show::cell(it.last_heard_at.map(|at| at.format("%Y-%m-%d %H:%M:%SZ")));
+            [
+                it.name.to_string(),
+                it.state.to_string(),
+                heard,
+                it.waiting.to_string(),
+                it.unconfirmed.to_string(),
+            ]
+        });
+        let head = ["MACHINE", "STATE", "LAST HEARD", "TO LEAVE", "UNCONFIRMED"];
+        format!("{own}\n\n{}", show::table(head, rows, "No other machines. `yello relay invite` adds one."))
+    }
+}
+
+impl Show for NewInvite {
+    fn show(&self) -> String {
+        let until = self.expires_at.format("%Y-%m-%d %H:%MZ");
+        format!(
+            "This admits one machine until {until}. Keep it secret, and run there:\n\nyello relay join {} --name NAME",
+            self.invite
+        )
+    }
+}
+
+impl Show for Departure {
+    fn show(&self) -> String {
+        let unheard = " The others were not told: run `yello relay revoke` on one of them.";
+        format!("This machine has left the relay.{}", if self.announced { "" } else { unheard })
+    }
+}

@@ -1,0 +1,125 @@
+//! `yello relay` as a person runs it, with relays started on demand.
+
+use rustix::process::{Pid, kill_process};
+
+use crate::support::*;
+
+/// A home whose relay, which is nobody's child, is killed on drop.
+struct OnDemand(Home);
+
+impl OnDemand {
+    fn kill_relay(&self) -> Option<Value> {
+        let pid =
+            serde_json::from_str::<Value>(&self.0.run(&["relay", "status"]).stdout).ok()?["data"]["pid"]
+                .take();
+        kill_process(Pid::from_raw(pid.as_i64()?.try_into().ok()?)?, Signal::KILL).ok().map(|()| pid)
+    }
+}
+
+impl Drop for OnDemand {
+    fn drop(&mut self) {
+        self.kill_relay();
+    }
+}
+
+fn on_demand() -> OnDemand {
+    OnDemand(home())
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn one_command_a_machine_is_enough_and_any_command_revives_the_relay() {
+    let server = Nats::start();
+    let (laptop, buildbox) = (on_demand(), OnDemand(home().with_agents(&["reviewer"])));
+    laptop.0.ok(&["relay", "init", "--url", &server.url(), "--name", "laptop"]);
+    let piped = laptop.0.run(&["relay", "invite"]).stdout;
+    let joined = buildbox.0.command(&["relay", "join", "-", "--name", "buildbox"]).run_with(piped).data();
+    assert_eq!([&joined["state"], &joined["machines"][0]["name"]], ["member", "laptop"]);
+    until("the directory", || laptop.0.run(&["send", "reviewer@buildbox", "one"]).status.success());
+    read_through(&buildbox.0, "reviewer", "one");
+
+    let killed = laptop.kill_relay().expect("a relay runs");
+    let id = laptop.0.send("reviewer@buildbox", "two");
+    await_transit(&laptop.0, &id, "arrived");
+    assert_ne!(laptop.0.ok(&["relay", "status"])["pid"], killed);
+    assert_eq!(laptop.0.err(&["relay", "init", "--url", &server.url(), "--name", "again"]), "relay_joined");
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn an_invite_works_once_and_expires_and_a_name_is_not_shared() {
+    let server = Nats::start();
+    let laptop = machine(&[]).found("laptop", &["--url", &server.url()]);
+    let (first, second) = (on_demand(), on_demand());
+    let invite = laptop.invite();
+    assert_eq!(first.0.err(&["relay", "join", &invite, "--name", "Laptop"]), "name_taken");
+    assert_eq!(first.0.err(&["relay", "join", &invite[..40], "--name", "first"]), "invalid_invite");
+    assert_eq!(first.0.err(&["relay", "join", &invite, "--name", "a@b"]), "invalid_argument");
+    let saved = format!("\u{feff}{}\r\n{}\r\n", &invite[..70], &invite[70..]);
+    first.0.command(&["relay", "join", "-", "--name", "first"]).run_with(saved).data();
+    assert_eq!(first.0.err(&["relay", "invite"]), "not_founder");
+
+    assert_eq!(second.0.err(&["relay", "join", &invite, "--name", "second"]), "invite_used");
+    let stale = laptop.ok(&["relay", "invite", "--expires", "0"]);
+    assert_eq!(
+        second.0.err(&["relay", "join", text(&stale["invite"]), "--name", "second"]),
+        "invite_expired"
+    );
+    assert_eq!(second.0.err(&["relay", "status"]), "relay_not_joined");
+    assert_eq!(list(&laptop.status()["machines"]).len(), 1);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn leaving_waits_for_mail_then_tells_the_others_and_frees_the_name() {
+    let server = Nats::start();
+    let (laptop, mut buildbox) = pair(&server);
+    buildbox.kill();
+    let id = buildbox.send("lead@laptop", "goodbye");
+    assert_eq!(buildbox.err(&["relay", "leave"]), "mail_in_transit");
+    buildbox.resume();
+    await_transit(&buildbox, &id, "arrived");
+    assert_eq!(buildbox.ok(&["relay", "leave"])["announced"], true);
+
+    until("the founder to hear", || laptop.status()["machines"][0]["state"] == "left");
+    assert_eq!(laptop.err(&["send", "reviewer@buildbox", "hello?"]), "machine_gone");
+    assert_eq!(buildbox.err(&["send", "lead@laptop", "hello?"]), "machine_gone");
+    assert!(!buildbox.state().join("relay.lock").exists());
+
+    let buildbox = buildbox.join(&laptop, "buildbox", &[]);
+    until("the new directory", || {
+        laptop.run(&["send", "reviewer@buildbox", "welcome back"]).status.success()
+    });
+    assert_eq!(read_through(&buildbox, "reviewer", "welcome back"), ["welcome back"]);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn the_doctor_says_when_the_relay_or_the_server_is_down() {
+    let check = |home: &Home| {
+        let report: Value = serde_json::from_str(&home.run(&["doctor"]).stdout).unwrap();
+        list(&report["data"]["checks"]).iter().find(|check| check["name"] == "relay").cloned()
+    };
+    let mut server = Nats::start();
+    let laptop = machine(&[]);
+    assert_eq!(check(&laptop), None);
+    let mut laptop = laptop.found("laptop", &["--url", &server.url()]);
+    until("a healthy relay", || check(&laptop).unwrap()["ok"] == true);
+    server.kill();
+    until("the server to be missed", || check(&laptop).unwrap()["fix"].to_string().contains("connection"));
+    laptop.kill();
+    assert_mentions(&check(&laptop).unwrap()["fix"], "yello relay run");
+}
+
+#[test]
+fn a_failed_init_leaves_no_relay_and_a_session_may_not_make_one() {
+    let (home, down) = (home(), Nats::stopped());
+    let init = |url: &str| home.command(&["relay", "init", "--name", "laptop", "--url", url]);
+    assert_eq!(init(&down.url()).run().code(), "relay_unreachable");
+    assert_eq!(init(&format!("nats://me:secret@{}", down.address)).run().code(), "invalid_argument");
+    assert_eq!(init(&down.url()).env("CLAUDE_CODE_SESSION_ID", "one").run().code(), "user_only");
+    for command in ["status", "invite", "leave", "run"] {
+        assert_eq!(home.err(&["relay", command]), "relay_not_joined");
+    }
+    assert!(!home.state().join("relay.lock").exists());
+}

@@ -1,0 +1,291 @@
+//! Two machines on one simulated clock, with a server in between that does as it likes.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering},
+    },
+    time::Duration,
+};
+
+use rand::{Rng, SeedableRng, rngs::StdRng, seq::SliceRandom};
+use tempfile::TempDir;
+use yello::{
+    model::{
+        AgentId, Batch, Chain, Draft, Hold, Message, MessageId, MessageState, Presence, Timestamp,
+        relay::{Endpoint, Invite, Payload, PublicKey, Secret, Transit},
+    },
+    ops::{
+        Access, Caller, Context, Engine, Operation,
+        agents::{CreateAgent, Profile},
+        control::{Action, Steer},
+        receipt::{GetReceipt, Report},
+        relay::{Arrival, Collect, Enrol, MakeInvite, Post, Published, Receive},
+        send::SendMessage,
+    },
+    os::Home,
+};
+
+/// Machine `a` has the agents `ann` and `amy`; machine `b` has `bob` and `bea`.
+struct World {
+    engines: [Engine; 2],
+    clock: Arc<AtomicI64>,
+    _folder: TempDir,
+}
+
+const A: usize = 0;
+const B: usize = 1;
+
+fn key(machine: usize) -> PublicKey {
+    PublicKey([machine as u8; 32])
+}
+
+impl World {
+    fn new() -> Self {
+        let (folder, clock) = (TempDir::new().unwrap(), Arc::new(AtomicI64::new(1_800_000_000_000)));
+        let engines = ["a", "b"].map(|name| {
+            let clock = Arc::clone(&clock);
+            Engine::new(Home::at(folder.path().join(name)))
+                .with_clock(move || Timestamp(clock.load(Ordering::SeqCst)))
+        });
+        let (mut world, mut invite) = (Self { engines, clock, _folder: folder }, None);
+        for (machine, name, agents) in [(A, "a", ["ann", "amy"]), (B, "b", ["bob", "bea"])] {
+            for agent in agents {
+                world.perform(machine, CreateAgent { name: agent.into(), profile: Profile::default() });
+            }
+            let (name, seed, endpoint) =
+                (name.to_owned().try_into().unwrap(), Secret::random(), Endpoint::default());
+            world.perform(machine, Enrol { name, seed, key: key(machine), endpoint, replicas: 1, invite });
+            invite = Invite::decode(&world.perform(A, MakeInvite(Duration::from_secs(60))).invite);
+        }
+        world.settle();
+        world
+    }
+
+    fn perform<O: Operation>(&mut self, machine: usize, operation: O) -> O::Output {
+        self.engines[machine].perform(&Caller::TERMINAL, operation).unwrap()
+    }
+
+    fn with<T>(&mut self, machine: usize, work: impl FnOnce(&Context<'_>) -> yello::Result<T>) -> T {
+        self.engines[machine].transact(&Caller::TERMINAL, Access::Bookkeep, work).unwrap()
+    }
+
+    fn pass(&self, seconds: i64) {
+        self.clock.fetch_add(seconds * 1000, Ordering::SeqCst);
+    }
+
+    /// What the machine gives the server now.
+    fn publish(&mut self, from: usize) -> Vec<Post> {
+        let posts = self.perform(from, Collect { key: key(from), thorough: true, directory: None }).posts;
+        self.perform(from, Published(posts.clone()));
+        posts
+    }
+
+    fn deliver(&mut self, posts: impl IntoIterator<Item = Post>) {
+        for Post { to, payload } in posts {
+            let to = usize::from(to.0[0]);
+            let arrival = Arrival { sealed: Vec::new(), opened: Ok((key(1 - to), payload)) };
+            self.with(to, |cx| Receive(vec![arrival]).run(cx));
+        }
+    }
+
+    /// Runs an honest server until neither machine has anything to say.
+    fn settle(&mut self) {
+        for _ in 0..20 {
+            let posts = [self.publish(A), self.publish(B)].concat();
+            if posts.is_empty() {
+                return;
+            }
+            self.deliver(posts);
+        }
+        panic!("the machines never fall silent");
+    }
+
+    fn send(
+        &mut self,
+        machine: usize,
+        from: &str,
+        to: &str,
+        text: &str,
+        reply_to: Option<MessageId>,
+    ) -> MessageId {
+        let draft = Draft { reply_to, ..Draft::new(text.to_owned().try_into().unwrap()) };
+        let send = SendMessage { to: to.into(), draft, request_id: None };
+        self.engines[machine].perform(&Caller::agent(from), send).unwrap().sent[0].id
+    }
+
+    /// Cuts all of an agent's mail into batches, lets `handle` change each, and gives the messages.
+    fn take(&mut self, machine: usize, agent: &str, handle: fn(&mut Batch, Timestamp)) -> Vec<Message> {
+        self.with(machine, |cx| {
+            let mut messages = Vec::new();
+            for mut lane in cx.tx.waiting_lanes(cx.find_agent(agent)?.id)? {
+                while let Some((mut batch, mail)) = cx.cut_batch(&mut lane)? {
+                    handle(&mut batch, cx.now);
+                    cx.tx.save_batch(&batch)?;
+                    messages.extend(mail.messages);
+                }
+            }
+            Ok(messages)
+        })
+    }
+
+    fn read(&mut self, machine: usize, agent: &str) -> Vec<Message> {
+        self.take(machine, agent, |batch, now| batch.acknowledged_at = Some(now))
+    }
+
+    fn receipt(&mut self, machine: usize, message: MessageId) -> Report {
+        self.perform(machine, GetReceipt(message))
+    }
+}
+
+#[test]
+fn a_server_that_drops_repeats_and_reorders_loses_nothing_and_then_all_falls_quiet() {
+    for seed in 0..6 {
+        let (mut world, mut random) = (World::new(), StdRng::seed_from_u64(seed));
+        let ends = [("ann", "bob@b"), ("bob", "ann@a")];
+        let (mut sent, mut got, mut held) = ([vec![], vec![]], [vec![], vec![]], Vec::<Post>::new());
+        for _ in 0..120 {
+            let machine = random.random_range(0..2);
+            let (own, other) = ends[machine];
+            match random.random_range(0..6) {
+                0 | 1 => {
+                    let text = sent[machine].len().to_string();
+                    sent[machine].push(world.send(machine, own, other, &text, None));
+                }
+                2 => got[machine].extend(world.read(machine, own)),
+                3 => world.pass(random.random_range(0..5)),
+                _ => {
+                    held.shuffle(&mut random);
+                    world.deliver(held.iter().take(2).cloned());
+                    held.truncate(4);
+                }
+            }
+            held.extend(world.publish(machine));
+        }
+        for wait in [3, 15 * 60, 3, 3] {
+            world.pass(wait);
+            world.settle();
+        }
+        for machine in [A, B] {
+            got[machine].extend(world.read(machine, ends[machine].0));
+            world.settle();
+            let texts: Vec<_> = got[machine].iter().map(|it| it.text.parse::<usize>().unwrap()).collect();
+            assert_eq!(texts, Vec::from_iter(0..sent[1 - machine].len()), "seed {seed}");
+            for &id in &sent[1 - machine] {
+                assert_eq!(world.receipt(1 - machine, id).state, MessageState::Acknowledged, "seed {seed}");
+            }
+        }
+        world.pass(3);
+        assert!(world.publish(A).is_empty() && world.publish(B).is_empty(), "seed {seed}");
+    }
+}
+
+#[test]
+fn presence_goes_stale_and_neither_a_replay_nor_a_delay_revives_it() {
+    let mut world = World::new();
+    let busy_pulse = |world: &mut World| {
+        world.pass(15 * 60);
+        let mut posts = world.publish(B);
+        let Payload::Frame(frame) = &mut posts[0].payload else { panic!("{posts:?}") };
+        frame.directory.iter_mut().flatten().for_each(|agent| agent.presence = Presence::Busy);
+        posts
+    };
+    let presence =
+        |world: &mut World| world.with(A, |cx| Ok(cx.mailbox_of(cx.find_agent("bob@b")?)?.presence(cx.now)));
+
+    let pulse = busy_pulse(&mut world);
+    world.deliver(pulse.clone());
+    world.pass(59);
+    assert_eq!(presence(&mut world), Presence::Busy);
+    world.pass(1);
+    world.deliver(pulse);
+    assert_eq!(presence(&mut world), Presence::Offline);
+
+    let delayed = busy_pulse(&mut world);
+    world.pass(60);
+    world.deliver(delayed);
+    assert_eq!(presence(&mut world), Presence::Offline);
+}
+
+#[test]
+fn the_copies_of_a_broadcast_and_their_answers_share_a_thread_on_both_machines() {
+    let mut world = World::new();
+    let first = world.send(A, "ann", "all", "status?", None);
+    world.settle();
+    let [to_bob, to_bea] = ["bob", "bea"].map(|agent| world.read(B, agent).remove(0));
+    assert_eq!(to_bob.thread, to_bea.thread);
+
+    world.send(B, "bob", "ann@a", "done", Some(to_bob.id));
+    world.send(B, "bob", "amy@a", "unrelated", None);
+    world.settle();
+    let answer = world.read(A, "ann").remove(0);
+    assert_eq!(answer.thread, first);
+    assert_eq!(world.receipt(A, answer.reply_to.unwrap()).to.0, "bob@b");
+    assert_ne!(world.read(A, "amy").pop().unwrap().thread, first);
+}
+
+#[test]
+fn a_loop_is_held_across_machines_and_either_end_lets_it_through() {
+    for (machine, agent) in [(A, "ann"), (B, "bob")] {
+        let mut world = World::new();
+        world.with(A, |cx| {
+            let mut ann = cx.find_agent("ann")?;
+            ann.chain = Chain { length: cx.config.loop_limit - 1, handed_at: cx.now };
+            cx.tx.save_agent(&ann)
+        });
+        world.send(A, "ann", "bob@b", "the last that passes", None);
+        world.settle();
+        assert_eq!(world.read(B, "bob")[0].chain, 20);
+
+        world.with(A, |cx| {
+            let mut ann = cx.find_agent("ann")?;
+            ann.chain.length += 1;
+            cx.tx.save_agent(&ann)
+        });
+        let looped = world.send(A, "ann", "bob@b", "one too many", None);
+        world.settle();
+        assert!(world.read(B, "bob").is_empty());
+        assert_eq!(world.receipt(A, looped).hold, Some(Hold::Loop));
+
+        world.engines[machine]
+            .perform(&Caller::agent(agent), Steer { action: Action::Resume, all: false })
+            .unwrap();
+        world.settle();
+        assert_eq!(world.read(B, "bob")[0].chain, 1);
+        world.settle();
+        assert_eq!(world.receipt(A, looped).state, MessageState::Acknowledged);
+    }
+}
+
+#[test]
+fn review_is_the_word_of_the_recipients_machine_and_a_retry_there_undoes_it() {
+    let mut world = World::new();
+    let id = world.send(A, "ann", "bob@b", "anyone?", None);
+    world.settle();
+    world.take(B, "bob", |batch, now| (batch.attempts, batch.presented_at) = (3, Some(now)));
+    world.settle();
+    world.pass(600);
+    assert_eq!(world.receipt(A, id).state, MessageState::Presented);
+    world.settle();
+    assert_eq!(world.receipt(A, id).state, MessageState::NeedsReview);
+
+    world.perform(B, Steer { action: Action::Retry, all: true });
+    world.settle();
+    assert_eq!(world.receipt(A, id).state, MessageState::Stored);
+}
+
+#[test]
+fn a_message_that_is_set_aside_is_refused_and_never_shown_as_acknowledged() {
+    let mut world = World::new();
+    let ids = ["before", "astray", "after"].map(|text| world.send(A, "ann", "bob@b", text, None));
+    let mut posts = world.publish(A);
+    let Payload::Frame(frame) = &mut posts[0].payload else { panic!("{posts:?}") };
+    frame.items[1]["letter"]["to"] = AgentId::NOTICES.0.into();
+    world.deliver(posts);
+    assert_eq!(world.read(B, "bob").len(), 2);
+    world.settle();
+
+    let states = ids.map(|id| world.receipt(A, id).state);
+    assert_eq!(states, [MessageState::Acknowledged, MessageState::Refused, MessageState::Acknowledged]);
+    assert_eq!(world.receipt(A, ids[2]).transit, Some(Transit::Arrived));
+}
