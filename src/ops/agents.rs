@@ -41,17 +41,16 @@ pub struct OneAgent {
 }
 
 impl Context<'_> {
-    fn view(&self, mailbox: Mailbox, has_mail: bool) -> Result<AgentView> {
-        let pending = if has_mail { self.pending(mailbox.agent.id)? } else { Vec::new() };
+    fn view(&self, mailbox: Mailbox, unread: u32) -> AgentView {
         let presence = mailbox.presence(self.now);
         let Agent { handle, kind, host, workspace, role, status, summary, paused, .. } = mailbox.agent;
-        let (workspace, unread) =
-            (workspace.map(|at| at.directory), pending.iter().map(|it| it.waiting_messages()).sum());
-        Ok(AgentView { handle, kind, host, workspace, presence, role, status, summary, paused, unread })
+        let workspace = workspace.map(|at| at.directory);
+        AgentView { handle, kind, host, workspace, presence, role, status, summary, paused, unread }
     }
 
     fn one(&self, agent: Agent) -> Result<OneAgent> {
-        Ok(OneAgent { agent: self.view(self.mailbox_of(agent)?, true)? })
+        let unread = self.pending(agent.id)?.iter().map(|it| it.waiting_messages()).sum();
+        Ok(OneAgent { agent: self.view(self.mailbox_of(agent)?, unread) })
     }
 
     /// Gives the agent a new handle. The old one still reaches it.
@@ -229,7 +228,7 @@ impl Operation for WhoAmI {
     const ACCESS: Access = Access::Read;
 
     fn run(self, cx: &Context<'_>) -> Result<OneAgent> {
-        Ok(OneAgent { agent: cx.view(cx.actor()?.mailbox, true)? })
+        cx.one(cx.actor()?.mailbox.agent)
     }
 }
 
@@ -251,19 +250,19 @@ impl Operation for ListAgents {
     const ACCESS: Access = Access::Read;
 
     fn run(self, cx: &Context<'_>) -> Result<AgentList> {
-        let with_mail = cx.tx.agents_with_mail()?;
+        let unread = cx.tx.unread_counts()?;
         let seated: Vec<_> = cx.tx.seats()?.into_iter().filter_map(|seat| seat.agent).collect();
         let mut agents = Vec::new();
         for agent in cx.tx.agents()? {
-            let has_mail = with_mail.binary_search(&agent.id).is_ok();
-            let matters = self.all || has_mail || agent.is_registered();
+            let unread = unread.get(&agent.id).copied().unwrap_or_default();
+            let matters = self.all || unread > 0 || agent.is_registered();
             let mailbox = if seated.contains(&agent.id) {
                 cx.mailbox_of(agent)?
             } else {
                 Mailbox { agent, seats: vec![] }
             };
             if matters || !mailbox.seats.is_empty() || mailbox.presence(cx.now) != Presence::Offline {
-                agents.push(cx.view(mailbox, has_mail)?);
+                agents.push(cx.view(mailbox, unread));
             }
         }
         Ok(AgentList { agents })

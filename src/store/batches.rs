@@ -1,5 +1,7 @@
 //! Batches, with their attempts and receipts.
 
+use std::collections::HashMap;
+
 use rusqlite::{Row, params};
 
 use super::{Tx, sql::Columns};
@@ -121,11 +123,18 @@ impl Tx<'_> {
         self.value(sql, [recipient])
     }
 
-    /// Every agent that has anything unacknowledged, in order.
-    pub fn agents_with_mail(&self) -> Result<Vec<AgentId>> {
-        let sql = "SELECT recipient FROM batch WHERE acknowledged_at IS NULL
-                   UNION SELECT recipient FROM lane WHERE waiting ORDER BY 1";
-        self.values(sql, [])
+    /// How many messages each agent has not acknowledged, for those that have any.
+    pub fn unread_counts(&self) -> Result<HashMap<AgentId, u32>> {
+        let sql = "SELECT recipient, sum(size) FROM batch INDEXED BY batch_unacknowledged
+                   WHERE acknowledged_at IS NULL GROUP BY recipient
+                   UNION ALL
+                   SELECT recipient, sum(low + medium + high + critical + looped) FROM lane INDEXED BY lane_waiting
+                   WHERE waiting GROUP BY recipient";
+        let mut counts = HashMap::new();
+        for (agent, count) in self.rows::<(_, u32)>(sql, [], |row| row.try_into())? {
+            *counts.entry(agent).or_default() += count;
+        }
+        Ok(counts)
     }
 
     pub fn save_batch(&self, batch: &Batch) -> Result<()> {

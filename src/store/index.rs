@@ -20,10 +20,12 @@ use crate::{
 /// Raise it with any change to the schema or to [`terms::spaced`].
 const FORMAT: u32 = 1;
 
-/// `tags` lets the index itself narrow a common word to one inbox. `newest` is the last message added.
+/// `tags` lets the index itself narrow a common word to one inbox. The hash holds a whole step, which
+/// saves merging its parts. `newest` is the last message added.
 const SCHEMA: &str = "
     CREATE VIRTUAL TABLE words USING fts5 (text, tags, content = '', columnsize = 0,
         tokenize = \"porter unicode61 remove_diacritics 2 categories 'L* N* Co So'\");
+    INSERT INTO words (words, rank) VALUES ('hashsize', 16 << 20);
     CREATE TABLE newest (id INTEGER NOT NULL, sent_at INTEGER NOT NULL);";
 
 /// One connection to the index.
@@ -40,7 +42,7 @@ impl Index {
 
     /// Runs `work` on the index. One that is damaged, or of another format, is replaced first.
     pub fn with<T>(home: &Home, mut work: impl FnMut(&Self) -> Result<T>) -> Result<T> {
-        match work(&Self::open(home)?) {
+        match Self::open(home).and_then(|index| work(&index)) {
             Err(Error::StoreUnreadable(_)) => {
                 fs::remove_file(home.search_index()).map_err(Error::unwritable)?;
                 work(&Self::open(home)?)
@@ -59,6 +61,7 @@ impl Index {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(path, flags)?;
         connection.busy_timeout(Self::PATIENCE)?;
+        connection.pragma_update(None, "synchronous", "NORMAL")?;
         Ok(Self(connection))
     }
 

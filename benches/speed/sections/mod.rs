@@ -12,6 +12,7 @@ mod relay;
 mod scale;
 mod sizes;
 mod start;
+mod team;
 mod throughput;
 
 use crate::harness::Bench;
@@ -30,6 +31,7 @@ pub const ALL: &[Section] = &[
     ("throughput", throughput::run),
     ("idle", idle::run),
     ("scale", scale::run),
+    ("team", team::run),
     ("backlog", backlog::run),
     ("relay", relay::run),
     ("sizes", sizes::run),

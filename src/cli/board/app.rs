@@ -63,6 +63,8 @@ pub(super) struct Thread {
     pub has_more: bool,
     /// The first line on the screen. None until drawing has found the line of `of`.
     pub top: Option<usize>,
+    /// Its last line is on the screen, so new messages scroll into view.
+    pub is_at_end: bool,
 }
 
 /// A line being typed.
@@ -148,6 +150,9 @@ impl App {
         if let Some(thread) = &mut self.thread {
             let read = GetThread { message: thread.of, page: Page::first(THREAD) };
             let page = self.engine.perform(&self.caller, read)?;
+            if thread.is_at_end && page.messages.len() > thread.messages.len() {
+                thread.top = Some(usize::MAX);
+            }
             (thread.messages, thread.has_more) = (page.messages, page.has_more);
         }
         Ok(())
@@ -229,8 +234,13 @@ impl App {
     }
 
     fn open_thread(&mut self) {
-        let open =
-            |entry: &Entry| Thread { of: entry.message.id, messages: vec![], has_more: false, top: None };
+        let open = |entry: &Entry| Thread {
+            of: entry.message.id,
+            messages: vec![],
+            has_more: false,
+            top: None,
+            is_at_end: false,
+        };
         self.thread = self.messages.selected().map(open);
         self.refresh();
     }

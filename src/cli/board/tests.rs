@@ -105,6 +105,18 @@ fn the_selection_follows_new_mail_only_from_the_last_row() {
 }
 
 #[test]
+fn a_long_thread_scrolls_and_follows_only_from_its_end() {
+    let mut rig = Rig::new();
+    rig.send("lead", "worker", &format!("first{}last", "\n".repeat(40)), None);
+    assert!(!rig.press("\n").contains("| last"));
+    rig.send("worker", "lead", "one", Some("m1"));
+    assert!(rig.press("").contains("| first"));
+    rig.press("G");
+    rig.send("worker", "lead", "two", Some("m1"));
+    assert!(rig.press("").contains("| two"));
+}
+
+#[test]
 fn a_search_leads_to_a_thread_that_can_be_answered() {
     let mut rig = Rig::new();
     rig.send("lead", "worker", "port the parser", None);

@@ -222,6 +222,7 @@ fn draw_thread(thread: &mut Thread, frame: &mut Frame<'_>, area: Rect) {
     }
     let (count, height) = (lines.len(), usize::from(area.height.saturating_sub(1)));
     let top = *thread.top.insert(thread.top.unwrap_or(opened_at).min(count.saturating_sub(height)));
+    thread.is_at_end = top + height >= count;
     let title = format!("Thread of {}: lines {}-{} of {count}", thread.of, top + 1, count.min(top + height));
     let visible: Vec<_> = lines.into_iter().skip(top).take(height).collect();
     frame.render_widget(Paragraph::new(visible).block(pane(title)), area);
