@@ -128,8 +128,7 @@ impl Tx<'_> {
         let sql = "SELECT recipient, sum(size) FROM batch INDEXED BY batch_unacknowledged
                    WHERE acknowledged_at IS NULL GROUP BY recipient
                    UNION ALL
-                   SELECT recipient, sum(low + medium + high + critical + looped) FROM lane INDEXED BY lane_waiting
-                   WHERE waiting GROUP BY recipient";
+                   SELECT recipient, sum(waiting) FROM lane INDEXED BY lane_waiting WHERE waiting GROUP BY recipient";
         let mut counts = HashMap::new();
         for (agent, count) in self.rows::<(_, u32)>(sql, [], |row| row.try_into())? {
             *counts.entry(agent).or_default() += count;

@@ -84,7 +84,7 @@ impl Tx<'_> {
     pub fn save_lane(&self, lane: &Lane) -> Result<()> {
         let Lane { id, batched_through, looped_from, looped, trust, listened, .. } = lane;
         let Backlog([low, medium, high, critical]) = lane.backlog;
-        let waiting = lane.waiting() > 0;
+        let waiting = lane.waiting();
         self.run(
             "UPDATE lane SET batched_through = ?2, low = ?3, medium = ?4, high = ?5, critical = ?6,
                     looped_from = ?7, looped = ?8, trust = ?9, listened = ?10, waiting = ?11 WHERE id = ?1",

@@ -92,7 +92,8 @@ CREATE TABLE lane (
 -- A chat named by its id.
 CREATE INDEX lane_of_chat ON lane (chat);
 -- A coordinator asks "is anything waiting?" on each wake; quiet chats must not slow it.
-CREATE INDEX lane_waiting ON lane (recipient) WHERE waiting;
+-- The board sums the counts from this alone.
+CREATE INDEX lane_waiting ON lane (recipient, waiting) WHERE waiting;
 
 -- Append-only, but for `outcome`. The text is last, so that a long one is read only when asked for.
 CREATE TABLE message (
