@@ -2,6 +2,7 @@
 //!
 //! They need the pinned hosts and a loopback-only network, so they are ignored by default: use `tests/run`.
 
+mod board;
 mod claude;
 mod codex;
 mod pi;

@@ -6,6 +6,7 @@ mod guards;
 mod headless;
 mod install;
 mod monitor;
+mod team;
 
 use yello_testkit::real::claude::{Claude, Session, acknowledge};
 use yello_testkit::{Batch, Home};
