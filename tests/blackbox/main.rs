@@ -22,6 +22,7 @@ mod manual;
 mod mcp;
 mod mod_child;
 mod ownership;
+mod pi;
 mod send;
 mod stream;
 mod team_guards;

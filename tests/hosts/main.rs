@@ -2,9 +2,11 @@
 //!
 //! They need the pinned hosts and a loopback-only network, so they are ignored by default: use `tests/run`.
 
+mod across;
 mod board;
 mod claude;
 mod codex;
+mod manual;
 mod pi;
 
 use yello_testkit::Home;
