@@ -8,6 +8,7 @@ mod floor;
 mod hook;
 mod idle;
 mod latency;
+mod pi;
 mod relay;
 mod scale;
 mod sizes;
@@ -28,6 +29,7 @@ pub const ALL: &[Section] = &[
     ("start", start::run),
     ("claude", claude::run),
     ("codex", codex::run),
+    ("pi", pi::run),
     ("throughput", throughput::run),
     ("idle", idle::run),
     ("scale", scale::run),
