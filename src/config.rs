@@ -22,6 +22,7 @@ pub struct Config {
     pub loop_limit: u32,
     pub mirror: bool,
     pub start_relay: bool,
+    pub talk: bool,
 }
 
 impl Default for Config {
@@ -34,6 +35,7 @@ impl Default for Config {
             loop_limit: 20,
             mirror: false,
             start_relay: true,
+            talk: false,
         }
     }
 }

@@ -30,6 +30,8 @@ pub enum Error {
     AgentExists(Handle),
     #[error("{0} reaches nobody; `yello agent list` (list_agents) shows who there is")]
     NoRecipients(String),
+    #[error("{0} is completed and takes no more messages; start another conversation")]
+    ConversationCompleted(Handle),
 
     #[error("{0} has no agent; call register_agent, or run `yello agent use NAME` in it")]
     SessionUnassigned(String),
@@ -130,6 +132,11 @@ impl Error {
     /// The code and message, as the CLI and the MCP tools both report them.
     pub fn to_json(&self) -> serde_json::Value {
         serde_json::json!({ "code": self.code(), "message": self.to_string() })
+    }
+
+    /// A failure that belongs to one host or add-on.
+    pub fn other(code: &str, message: impl Into<String>) -> Self {
+        Self::Other { code: code.to_owned(), message: message.into() }
     }
 
     /// For `map_err`: says what was being done when I/O failed.

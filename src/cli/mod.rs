@@ -16,6 +16,7 @@ mod run;
 mod send;
 mod setup;
 mod show;
+mod talk;
 
 use std::process::ExitCode;
 
@@ -105,6 +106,9 @@ enum Command {
     /// Reach agents on other machines, through your own NATS server
     #[command(subcommand)]
     Relay(relay::Command),
+    /// Delegate to DSH, and look into other conversations
+    #[command(subcommand)]
+    Talk(talk::Command),
     /// Install Yello into coding agents, or remove it
     Setup(setup::Setup),
     /// Check the installation, and say how to fix what is wrong
@@ -199,6 +203,7 @@ fn run(command: Command, global: Global, output: Output) -> Result<ExitCode> {
         Command::Prune(prune) => prune.run(&mut shell)?,
         Command::Delivery(command) => command.run(shell)?,
         Command::Relay(command) => command.run(shell)?,
+        Command::Talk(command) => command.run(shell)?,
         Command::Setup(setup) => setup.run(&shell)?,
         Command::Doctor => return doctor::run(&mut shell),
         Command::Mcp => {

@@ -9,13 +9,14 @@ use super::{Shell, Show, input, show};
 use crate::{
     Error, Result,
     delivery::forward::Remote,
-    model::{Attachments, Draft, Kind, MessageState, Priority},
+    hosts::dsh,
+    model::{Attachments, Draft, Kind, MessageState, Presence, Priority},
     ops::{
         Engine,
         agents::OwnId,
         chats::Entry,
         receipt::GetReceipt,
-        send::{SendMessage, Sent},
+        send::{SendMessage, Sent, SentList},
         wait::{ConsumeReply, FindReply},
     },
     os::{self, bell::Topic},
@@ -82,10 +83,17 @@ impl Send {
             awaited_until: (self.wait == Some(Awaited::Reply)).then(|| os::now() + self.timeout),
         };
         let send = SendMessage { to: self.to, draft, request_id: self.request_id };
-        let Some(awaited) = self.wait else { return shell.forward(send) };
+        if self.wait.is_none() && Remote::configured().is_some() {
+            return shell.forward(send);
+        }
         Remote::rules_out("--wait")?;
 
         let mut sent = shell.perform(send)?.sent;
+        if sent.iter().any(|sent| sent.presence == Presence::Offline) && shell.engine.config()?.talk {
+            dsh::summon(shell.engine.home());
+        }
+        let Some(awaited) = self.wait else { return shell.print(&SentList { sent }) };
+
         let replies = wait(shell, &mut sent, awaited, self.timeout)?;
         let others = if sent.len() > 1 { replies.clone() } else { Vec::new() };
         shell.print(&Exchange { sent, reply: replies.first().cloned(), replies: others })?;

@@ -2,16 +2,20 @@
 
 pub mod claude;
 pub mod codex;
+pub mod dsh;
 pub mod guard;
 pub mod hook;
+mod json;
 pub mod pi;
 pub mod setup;
+pub mod talk;
 pub mod watch;
 
 use setup::Integration;
 
 /// The hosts that `yello setup` and `yello doctor` know.
-pub const INTEGRATIONS: &[Integration] = &[claude::INTEGRATION, codex::INTEGRATION, pi::INTEGRATION];
+pub const INTEGRATIONS: &[Integration] =
+    &[claude::INTEGRATION, codex::INTEGRATION, pi::INTEGRATION, dsh::INTEGRATION];
 
 /// The variables in which hosts tell a shell its session, in order of precedence.
 pub const SESSION_VARIABLES: &[&str] =

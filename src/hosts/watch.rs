@@ -37,9 +37,11 @@ pub async fn run(mut engine: Engine, caller: &Caller) -> Result<()> {
         unattended: false,
     };
     let seating = Seating { seat, url: None, session: Some((start, Duration::ZERO)) };
-    let mut coordinator = Coordinator::new(Desk::new(engine), seating, Lines(tokio::io::stdout()));
+    let desk = Desk::new(engine);
+    let mut coordinator = Coordinator::new(desk.clone(), seating, Lines(tokio::io::stdout()));
     tokio::select! {
         error = coordinator.run() => Err(error),
+        never = super::dsh::stand_by(desk) => match never {},
         () = stop => Ok(()),
     }
 }

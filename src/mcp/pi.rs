@@ -15,7 +15,7 @@ use crate::{
     Error, Result,
     delivery::{Coordinator, Desk, Seating},
     hosts::{
-        hook,
+        dsh, hook,
         pi::{
             self, FollowName, PiPresenter, Session, SetContext,
             wire::{Event, Extension, Order, Progress},
@@ -57,12 +57,13 @@ pub async fn run(engine: Engine, session: Session) -> Result<()> {
     connector.offer_tools();
     let seating = Seating { seat: start.seat.clone(), url: None, session: Some((start, Duration::ZERO)) };
     let presenter = PiPresenter::new(&session, extension, reports, served);
-    let mut coordinator = Coordinator::new(desk, seating, presenter);
+    let mut coordinator = Coordinator::new(desk.clone(), seating, presenter);
 
     tokio::select! {
         error = coordinator.run() => Err(error),
         ended = connector.run(changes) => ended,
         ended = written => ended,
+        never = dsh::stand_by(desk) => match never {},
         () = process::ended(host) => Ok(()),
         () = stop => Ok(()),
     }

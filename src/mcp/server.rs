@@ -14,7 +14,7 @@ use rmcp::{
 use tokio::sync::watch;
 
 use super::{Toolbox, transport};
-use crate::{Error, Result, ops::Caller};
+use crate::{Error, Result, hosts::dsh, ops::Caller};
 
 /// Says who makes a tool call, given its `_meta` and the call, or refuses it.
 pub type Identify = Box<dyn Fn(&JsonObject, &CallToolRequestParams) -> Result<Caller> + Send + Sync>;
@@ -32,8 +32,15 @@ pub struct Server {
 impl Server {
     /// Serves stdio until the client closes it, which it may do before the handshake.
     pub async fn run(self) {
-        if let Ok(running) = self.serve(transport::stdio()).await {
-            let _ = running.waiting().await;
+        let forward = dsh::stand_by(self.toolbox.desk.clone());
+        let serve = async {
+            if let Ok(running) = self.serve(transport::stdio()).await {
+                let _ = running.waiting().await;
+            }
+        };
+        tokio::select! {
+            () = serve => {}
+            never = forward => match never {},
         }
     }
 }

@@ -47,6 +47,11 @@ impl Agent {
     pub fn is_assignable(&self) -> bool {
         matches!(self.kind, AgentKind::Temporary | AgentKind::Persistent)
     }
+
+    /// Whether mail for `all`, for a role or from another machine may reach it.
+    pub fn is_open_to_all(&self) -> bool {
+        self.kind != AgentKind::Delegate && self.listening != Listening::Completed
+    }
 }
 
 words! {
@@ -60,12 +65,20 @@ words! {
         Builtin,
         /// Named on another machine.
         Remote,
+        /// A conversation in another host that takes tasks, each of which starts a turn.
+        Delegate,
     }
 }
 
 words! {
     /// Whose mail is presented to an agent.
-    pub enum Listening { All, Peers, None }
+    pub enum Listening {
+        All,
+        Peers,
+        None,
+        /// Nobody's, and new mail is refused.
+        Completed,
+    }
 }
 
 words! {

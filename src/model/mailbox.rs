@@ -57,7 +57,7 @@ impl Mailbox {
         let listens = match self.agent.listening {
             Listening::All => true,
             Listening::Peers => lane.listened,
-            Listening::None => false,
+            Listening::None | Listening::Completed => false,
         };
         match self.seat_for(lane.chat) {
             _ if self.is_barred(lane) => Some(Hold::Permission),

@@ -119,8 +119,21 @@ words! {
 }
 
 words! {
-    /// How a message ended, if not by the course of its batch.
-    pub enum Outcome { Cancelled, Refused }
+    /// What became of a message that left its lane in no batch: it was withdrawn or refused, or it went to a
+    /// delegate as a task, which nobody acknowledges.
+    pub enum Outcome { Cancelled, Unknown, Presented, Observed, Refused }
+}
+
+impl From<Outcome> for MessageState {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Cancelled => Self::Cancelled,
+            Outcome::Unknown => Self::Unknown,
+            Outcome::Presented => Self::Presented,
+            Outcome::Observed => Self::Observed,
+            Outcome::Refused => Self::Refused,
+        }
+    }
 }
 
 words! {
@@ -138,10 +151,12 @@ words! {
         Acknowledged,
         /// Presented three times and not acknowledged.
         NeedsReview,
-        /// Withdrawn by its sender.
+        /// Withdrawn before its recipient had it.
         Cancelled,
         /// Turned down by whatever was to take it.
         Refused,
+        /// A task that may have reached its host. It is not sent again until the host's log says not.
+        Unknown,
     }
 }
 

@@ -13,6 +13,7 @@ pub mod render;
 pub mod schedule;
 mod seat;
 mod secret;
+pub mod talk;
 pub mod terms;
 pub mod text;
 mod time;

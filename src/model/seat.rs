@@ -98,6 +98,7 @@ words! {
         Claude,
         Codex,
         Pi,
+        Dsh,
         /// Any MCP client, through `yello mcp`.
         Mcp,
         /// `yello delivery watch`.

@@ -23,6 +23,7 @@ pub mod search;
 pub mod send;
 pub mod session;
 pub mod status;
+pub mod talk;
 pub mod ticket;
 pub mod turn;
 pub mod wait;

@@ -38,8 +38,7 @@ impl Context<'_> {
         let lane = self.tx.lane(message.lane)?;
         let recipient = self.mailbox(lane.recipient)?;
         let (state, batch) = match message.outcome {
-            Some(Outcome::Cancelled) => (MessageState::Cancelled, None),
-            Some(Outcome::Refused) => (MessageState::Refused, None),
+            Some(outcome) => (outcome.into(), None),
             None => {
                 let batch = self.tx.batch_holding(lane.id, message.id)?;
                 (
@@ -71,6 +70,20 @@ impl Context<'_> {
             batch,
             recipient,
         })
+    }
+
+    /// Takes a message that is in no batch out of its lane's backlog or, with no outcome, puts it back.
+    pub(super) fn conclude(&self, message: &Message, outcome: Option<Outcome>) -> Result<()> {
+        let mut lane = self.tx.lane(message.lane)?;
+        match (message.outcome, outcome) {
+            (None, Some(_)) => lane.dequeue(message.id, message.priority),
+            (Some(_), None) => lane.enqueue(message.id, message.priority),
+            _ => {}
+        }
+        self.tx.save_lane(&lane)?;
+        self.tx.set_outcome(message.id, outcome)?;
+        self.ring_agent(lane.recipient)?;
+        self.ring_agent(lane.sender)
     }
 
     /// When the oldest message that `recipient` has not acknowledged was sent.
@@ -121,7 +134,13 @@ impl Operation for GetReceipt {
         let (presence, to) = (recipient.presence(cx.now), &message.to);
         let reason = match (state, reason) {
             (_, Some(reason)) => Some(reason),
-            (MessageState::Acknowledged | MessageState::Cancelled, _) => None,
+            (MessageState::Refused, _) if recipient.agent.remote.is_none() => {
+                Some(format!("`yello talk read {to}` (talk_read) shows why"))
+            }
+            (MessageState::Unknown, _) => {
+                Some(format!("{to} may have it; its log will tell, so do not resend"))
+            }
+            _ if state == MessageState::Acknowledged || message.outcome.is_some() => None,
             (MessageState::NeedsReview, _) => Some(format!(
                 "presented {MAX_ATTEMPTS} times and not acknowledged; {to} can still poll it, \
                  and `yello delivery retry --all` presents it again"
@@ -166,23 +185,19 @@ impl Operation for Cancel {
     fn run(self, cx: &Context<'_>) -> Result<Report> {
         let actor = cx.actor()?;
         let message = cx.find_message(self.0)?;
-        let mut lane = cx.tx.lane(message.lane)?;
+        let lane = cx.tx.lane(message.lane)?;
         let refuse = |why| Err(Error::NotCancellable { message: message.id, why });
         if lane.sender != actor.id() {
             return refuse("only its sender may do that");
         }
-        if message.outcome.is_none() {
-            if message.id <= lane.batched_through {
+        if message.outcome != Some(Outcome::Cancelled) {
+            if message.outcome.is_some() || message.id <= lane.batched_through {
                 return refuse("it has been handed to the recipient; send a message that withdraws it");
             }
             if let Some(remote) = &cx.tx.agent(lane.recipient)?.remote {
                 cx.recall(message.id, remote)?;
             }
-            lane.dequeue(message.id, message.priority);
-            cx.tx.save_lane(&lane)?;
-            cx.tx.set_outcome(message.id, Outcome::Cancelled)?;
-            cx.ring_agent(lane.recipient)?;
-            cx.ring_agent(lane.sender)?;
+            cx.conclude(&message, Some(Outcome::Cancelled))?;
         }
         GetReceipt(message.id).run(cx)
     }

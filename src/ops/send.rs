@@ -6,8 +6,8 @@ use super::{Access, Actor, Context, Operation};
 use crate::{
     Error, Result,
     model::{
-        Agent, AgentId, AgentKind, ChatId, Draft, Handle, Lane, Lineage, Mailbox, Message, MessageId,
-        MessageState, Presence, Timestamp, Trust,
+        Agent, AgentId, AgentKind, ChatId, Draft, Handle, Lane, Lineage, Listening, Mailbox, Message,
+        MessageId, MessageState, Presence, Timestamp, Trust,
     },
     os::{bell::Topic, workspace},
     store::Request,
@@ -154,7 +154,8 @@ impl<'a> Audience<'a> {
     }
 
     fn members(&self, sender: &Agent, cx: &Context<'_>) -> Result<Vec<Mailbox>> {
-        let others = || Ok::<_, Error>(cx.tx.agents()?.into_iter().filter(|agent| agent.id != sender.id));
+        let is_other = |agent: &Agent| agent.id != sender.id && agent.is_open_to_all();
+        let others = || Ok::<_, Error>(cx.tx.agents()?.into_iter().filter(is_other));
         match self {
             Self::One(agent) => Ok(vec![cx.mailbox_of(Agent::clone(agent))?]),
             Self::Role(role) => {
@@ -203,6 +204,9 @@ impl Context<'_> {
     ) -> Result<Sent> {
         if to.agent.id == AgentId::NOTICES {
             return Err(Error::InvalidArgument("notices come from Yello itself and take no reply".into()));
+        }
+        if to.agent.listening == Listening::Completed && from.agent.id != AgentId::NOTICES {
+            return Err(Error::ConversationCompleted(to.agent.handle.clone()));
         }
         let mut lane = self.tx.lane_or_new(from.agent.id, to.agent.id)?;
         let builtin = from.agent.kind == AgentKind::Builtin;

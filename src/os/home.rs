@@ -67,6 +67,11 @@ impl Home {
         self.state.join("relay.lock")
     }
 
+    /// What delegation keeps outside the store: DSH's login, and results too long for a message.
+    pub fn talk(&self) -> PathBuf {
+        self.state.join("talk")
+    }
+
     /// What running coordinators keep: a doorbell and a health note each.
     pub fn run(&self) -> PathBuf {
         self.state.join("run")

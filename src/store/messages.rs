@@ -134,7 +134,8 @@ impl Tx<'_> {
     /// What has come down `lane` in answer to `parent`, oldest first.
     pub fn replies(&self, parent: &Message, lane: LaneId) -> Result<Vec<Message>> {
         let sql = select_messages!(
-            "WHERE m.thread = ?1 AND m.id > ?2 AND m.reply_to = ?2 AND +m.lane = ?3 AND m.outcome IS NULL ORDER BY m.id"
+            "WHERE m.thread = ?1 AND m.id > ?2 AND m.reply_to = ?2 AND +m.lane = ?3
+               AND m.outcome IS NOT 'cancelled' ORDER BY m.id"
         );
         self.rows(sql, params![parent.thread, parent.id, lane], message)
     }
@@ -156,7 +157,7 @@ impl Tx<'_> {
         self.existing("SELECT count(*) FROM message WHERE lane = ?", [lane], |row| row.get(0))
     }
 
-    pub fn set_outcome(&self, message: MessageId, outcome: Outcome) -> Result<()> {
+    pub fn set_outcome(&self, message: MessageId, outcome: Option<Outcome>) -> Result<()> {
         self.run("UPDATE message SET outcome = ? WHERE id = ?", params![outcome, message]).map(drop)
     }
 

@@ -6,6 +6,7 @@
 
 mod agents;
 mod batches;
+mod bindings;
 mod history;
 mod index;
 mod lanes;

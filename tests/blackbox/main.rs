@@ -25,6 +25,7 @@ mod ownership;
 mod pi;
 mod send;
 mod stream;
+mod talk;
 mod team_guards;
 mod team_mail;
 mod team_wait;

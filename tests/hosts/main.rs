@@ -6,6 +6,7 @@ mod across;
 mod board;
 mod claude;
 mod codex;
+mod dsh;
 mod manual;
 mod pi;
 

@@ -4,6 +4,7 @@ mod backlog;
 mod claude;
 mod codex;
 mod context;
+mod dsh;
 mod floor;
 mod hook;
 mod idle;
@@ -30,6 +31,7 @@ pub const ALL: &[Section] = &[
     ("claude", claude::run),
     ("codex", codex::run),
     ("pi", pi::run),
+    ("dsh", dsh::run),
     ("throughput", throughput::run),
     ("idle", idle::run),
     ("scale", scale::run),

@@ -21,8 +21,19 @@ const TOOL_PREFIX: &str = "mcp__plugin_yello_yello__";
 const TICKET_COMMAND: &str = "yello delivery ticket --no-pretty";
 
 /// Tools that anyone in the session may call unasked.
-const OPEN_TOOLS: &[&str] =
-    &["send_message", "list_agents", "read_batch", "read_messages", "get_thread", "get_board"];
+const OPEN_TOOLS: &[&str] = &[
+    "send_message",
+    "list_agents",
+    "read_batch",
+    "read_messages",
+    "get_thread",
+    "get_board",
+    "talk_list",
+    "talk_workspaces",
+    "talk_read",
+    "talk_questions",
+    "talk_outbox",
+];
 /// [`PARENT_TOOLS`] on the command line.
 const PARENT_COMMANDS: &[[&str; 2]] = &[
     ["delivery", "ack"],

@@ -2,6 +2,7 @@
 
 pub mod approve;
 pub mod child;
+pub mod history;
 pub mod hooks;
 mod pace;
 mod presenter;

@@ -3,6 +3,7 @@
 pub mod app_server;
 pub mod coordinator;
 mod desktop;
+pub mod history;
 pub mod hooks;
 mod launch;
 mod lease;

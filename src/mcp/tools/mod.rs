@@ -4,6 +4,7 @@ mod agents;
 mod fit;
 mod history;
 mod mail;
+mod talk;
 
 use futures_util::future::BoxFuture;
 use rmcp::model::{JsonObject, MetaObject, Tool, ToolAnnotations};
@@ -12,6 +13,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Error, Result,
+    config::Config,
     delivery::Desk,
     model::{render::Layout, text},
     ops::{Caller, Operation},
@@ -49,13 +51,15 @@ trait Arguments: DeserializeOwned + Send + 'static {
     fn run(self, call: Call<'_>) -> impl Future<Output = Result<String>> + Send;
 }
 
-/// What a tool does to the store. None destroys anything.
+/// What a tool does to the store.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Effect {
     Reads,
     /// Doing it twice is the same as once.
     Sets,
     Adds,
+    /// Directs an agent elsewhere, so a host that goes by the hints asks its user first.
+    Directs,
 }
 
 /// An [`Arguments`] with its type erased.
@@ -89,7 +93,13 @@ impl Toolbox {
     }
 
     fn entries(&self) -> impl Iterator<Item = &'static Entry> + use<> {
-        [mail::TOOLS, agents::TOOLS, history::TOOLS].into_iter().flatten()
+        // Read only once the others have been gone through, so that their calls do not pay for it.
+        let config = self.desk.home().config();
+        let talk = std::iter::once_with(move || match Config::load(&config) {
+            Ok(Config { talk: true, .. }) => talk::TOOLS,
+            _ => &[],
+        });
+        [mail::TOOLS, agents::TOOLS, history::TOOLS].into_iter().chain(talk).flatten()
     }
 }
 
@@ -124,6 +134,7 @@ fn describe<A: Arguments>() -> Tool {
         Effect::Reads => hints.read_only(true),
         Effect::Sets => hints.destructive(false).idempotent(true),
         Effect::Adds => hints.destructive(false),
+        Effect::Directs => hints.open_world(true),
     });
     let always = || MetaObject(JsonObject::from_iter([("anthropic/alwaysLoad".into(), true.into())]));
     tool.meta = A::ALWAYS_LOADED.then(always);

@@ -21,7 +21,7 @@ impl Context<'_> {
         let mut directory = Vec::new();
         for agent in [self.tx.agent(AgentId::TERMINAL)?].into_iter().chain(self.tx.agents()?) {
             let lasting = matches!(agent.kind, AgentKind::Persistent | AgentKind::Builtin);
-            if !lasting && !seated.contains(&agent.id) {
+            if !agent.is_open_to_all() || (!lasting && !seated.contains(&agent.id)) {
                 continue;
             }
             let mailbox = self.mailbox_of(agent)?;

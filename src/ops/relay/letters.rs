@@ -4,7 +4,7 @@ use super::failure;
 use crate::{
     Error, Result,
     model::{
-        AgentId, Draft, Lane, Lineage, Message, MessageId, Outcome, Timestamp,
+        Agent, AgentId, Draft, Lane, Lineage, Message, MessageId, Outcome, Timestamp,
         relay::{Item, Letter, Machine, Name, Reference, Remote, Seq},
         text,
     },
@@ -62,7 +62,8 @@ impl Context<'_> {
     /// Stores a letter for its recipient. False if there is no such agent here.
     pub(super) fn deliver(&self, machine: &Machine, seq: Seq, letter: Letter) -> Result<bool> {
         // Only an agent of this machine: nothing is passed on to a third.
-        let Some(to) = self.tx.local_agent(letter.to)?.filter(|it| it.id != AgentId::NOTICES) else {
+        let takes_it = |agent: &Agent| agent.id != AgentId::NOTICES && agent.is_open_to_all();
+        let Some(to) = self.tx.local_agent(letter.to)?.filter(takes_it) else {
             return Ok(false);
         };
         let from = self.remote_agent(machine, letter.from, &letter.handle)?;
@@ -101,7 +102,7 @@ impl Context<'_> {
         if message.outcome.is_none() && message.id > lane.batched_through {
             lane.dequeue(message.id, message.priority);
             self.tx.save_lane(&lane)?;
-            self.tx.set_outcome(message.id, Outcome::Refused)?;
+            self.tx.set_outcome(message.id, Some(Outcome::Refused))?;
             self.ring_agent(lane.sender)?;
         }
         Ok(())

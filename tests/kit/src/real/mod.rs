@@ -6,6 +6,7 @@ mod anthropic;
 mod chat_completions;
 pub mod claude;
 pub mod codex;
+pub mod dsh;
 mod model;
 pub mod pi;
 mod responses;
@@ -25,17 +26,23 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
 }
 
-/// A program of a host that `tests/install-hosts` has pinned.
+/// A program of a host that `tests/install-hosts` has pinned from npm.
+#[track_caller]
+pub fn installed(host: &str, program: &str) -> PathBuf {
+    pinned(&format!("{host}/node_modules/.bin/{program}"))
+}
+
+/// Any path that `tests/install-hosts` has made.
 ///
 /// Refuses outside a loopback-only network, where a real host would call its vendor.
 #[track_caller]
-pub fn installed(host: &str, program: &str) -> PathBuf {
+fn pinned(path: &str) -> PathBuf {
     let routes = fs::read_to_string("/proc/net/route").expect("real hosts are tested on Linux");
     assert!(
         routes.lines().skip(1).all(|route| route.starts_with("lo\t")),
         "real hosts must have no network; run this under tests/isolated"
     );
-    let path = repository().join("target/hosts").join(host).join("node_modules/.bin").join(program);
+    let path = repository().join("target/hosts").join(path);
     assert!(path.exists(), "{} is missing; run tests/install-hosts", path.display());
     path
 }

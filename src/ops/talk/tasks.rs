@@ -1,0 +1,184 @@
+//! A task's way from the store to a delegate, one at a time and never blindly twice.
+//!
+//! A task joins no batch, since a batch is presented again until it is acknowledged. It is durably
+//! `unknown` before it is sent, and only the host's answer or its log moves it on from there.
+
+use super::returns::Return;
+use crate::{
+    Result,
+    model::{
+        Activity, AgentId, AgentKind, BellId, Host, Kind, Mailbox, Message, MessageId, Outcome, SeatKey,
+        talk::{Binding, TalkState},
+    },
+    ops::{Access, Context, Operation},
+};
+
+/// Lists the delegates that must be followed.
+#[derive(Debug)]
+pub struct Duties;
+
+/// A delegate that must be followed.
+#[derive(Debug)]
+pub struct Duty {
+    pub binding: Binding,
+    /// The binding's task.
+    pub task: Option<Message>,
+    /// Another waits, and nothing holds it.
+    pub has_next: bool,
+}
+
+impl Duty {
+    /// Whether anything has been asked for that is not yet done.
+    pub fn is_outstanding(&self) -> bool {
+        self.has_next || self.task.is_some() || self.binding.stopping
+    }
+}
+
+impl Operation for Duties {
+    type Output = Vec<Duty>;
+    const ACCESS: Access = Access::Read;
+
+    fn run(self, cx: &Context<'_>) -> Result<Vec<Duty>> {
+        let mut duties = Vec::new();
+        for binding in cx.tx.bindings()? {
+            let agent = cx.tx.agent(binding.agent)?;
+            if agent.kind == AgentKind::Delegate {
+                let is_open = TalkState::of(&agent) != TalkState::Completed;
+                let has_next = next_task(&cx.mailbox_of(agent)?, cx)?.is_some();
+                let duty = Duty { task: cx.task_of(&binding)?, binding, has_next };
+                duties.extend(Some(duty).filter(|duty| is_open || duty.is_outstanding()));
+            }
+        }
+        Ok(duties)
+    }
+}
+
+/// The oldest message that nothing holds.
+fn next_task(delegate: &Mailbox, cx: &Context<'_>) -> Result<Option<MessageId>> {
+    let mut heads = Vec::new();
+    for lane in cx.tx.waiting_lanes(delegate.agent.id)? {
+        let head = cx.tx.head_of_backlog(&lane)?.map(|(id, _)| id);
+        heads.extend(head.filter(|&id| delegate.hold_on(&lane, id).is_none()));
+    }
+    Ok(heads.into_iter().min())
+}
+
+/// Says how a forwarder sees a delegate, which is online for as long as the bell is held.
+#[derive(Debug)]
+pub struct Watch {
+    pub agent: AgentId,
+    pub bell: BellId,
+    pub busy: bool,
+}
+
+impl Operation for Watch {
+    type Output = ();
+    const ACCESS: Access = Access::Bookkeep;
+
+    fn run(self, cx: &Context<'_>) -> Result<()> {
+        let mut binding = cx.binding_of(self.agent)?;
+        if !self.busy && binding.task.is_none() && std::mem::take(&mut binding.stopping) {
+            cx.tx.save_binding(&binding)?;
+        }
+        let mut seat = cx.tx.seat_or_new(&SeatKey::of_session(&binding.conversation), Host::Dsh, None)?;
+        (seat.session, seat.agent) = (Some(binding.conversation), Some(self.agent));
+        seat.state.activity = if self.busy { Activity::Busy } else { Activity::Idle };
+        (seat.state.bell, seat.state.verified) = (Some(self.bell), true);
+        cx.tx.save_occupant(&seat)?;
+        cx.tx.save_seat_state(&seat)?;
+        // Mail that was stored before the seat had this bell rang nobody.
+        cx.ring(&seat);
+        Ok(())
+    }
+}
+
+/// Records why a delegate cannot be followed.
+#[derive(Debug)]
+pub struct NoteError {
+    pub agent: AgentId,
+    pub error: String,
+}
+
+impl Operation for NoteError {
+    type Output = ();
+    const ACCESS: Access = Access::Bookkeep;
+
+    fn run(self, cx: &Context<'_>) -> Result<()> {
+        cx.tx.save_binding(&Binding { error: Some(self.error), ..cx.binding_of(self.agent)? })
+    }
+}
+
+/// Takes the next task of an idle delegate, which the caller must then send.
+#[derive(Debug)]
+pub struct TakeTask(pub AgentId);
+
+impl Operation for TakeTask {
+    type Output = Option<Message>;
+    const ACCESS: Access = Access::Commit;
+
+    fn run(self, cx: &Context<'_>) -> Result<Option<Message>> {
+        let (binding, mut delegate) = (cx.binding_of(self.0)?, cx.mailbox(self.0)?);
+        let is_free = cx.task_of(&binding)?.is_none() && !binding.stopping;
+        let Some(id) = next_task(&delegate, cx)?.filter(|_| is_free) else { return Ok(None) };
+        let task = cx.find_message(id)?;
+        cx.conclude(&task, Some(Outcome::Unknown))?;
+        cx.continue_chain(&mut delegate.agent, [&task])?;
+        cx.tx.save_binding(&Binding { task: Some(id), error: None, ..binding })?;
+        Ok(Some(task))
+    }
+}
+
+/// Records what became of a delegate's task, short of its turn.
+#[derive(Debug)]
+pub struct Conclude {
+    pub agent: AgentId,
+    pub fate: Fate,
+}
+
+/// What the host did with a task.
+#[derive(Debug)]
+pub enum Fate {
+    Accepted,
+    /// Turned it down, for this reason.
+    Refused(String),
+    /// It is idle, and neither its log nor its queue holds the task.
+    Missing,
+}
+
+impl Operation for Conclude {
+    type Output = ();
+    const ACCESS: Access = Access::Bookkeep;
+
+    fn run(self, cx: &Context<'_>) -> Result<()> {
+        let mut binding = cx.binding_of(self.agent)?;
+        let Some(task) = cx.task_of(&binding)? else { return Ok(()) };
+        let is_withdrawn =
+            binding.stopping || TalkState::of(&cx.tx.agent(self.agent)?) == TalkState::Completed;
+        let (outcome, trouble) = match (self.fate, task.outcome) {
+            (Fate::Accepted, Some(Outcome::Unknown)) => return cx.conclude(&task, Some(Outcome::Presented)),
+            (Fate::Accepted, _) => return Ok(()),
+            (_, Some(Outcome::Observed)) => {
+                let lost = format!("DSH began {} and then lost its turn. It is not sent again.", task.id);
+                (task.outcome, Some(lost))
+            }
+            _ if is_withdrawn => (Some(Outcome::Cancelled), None),
+            (Fate::Refused(why), _) => {
+                (Some(Outcome::Refused), Some(format!("DSH refused {}: {why}", task.id)))
+            }
+            (Fate::Missing, _) => (None, None),
+        };
+        cx.conclude(&task, outcome)?;
+        if let Some(trouble) = trouble {
+            let (key, kind) = (format!("task:{}", task.id), Kind::Alert);
+            cx.send_back(&mut binding, Return { key, at: cx.now, kind, text: &trouble, task: Some(&task) })?;
+            binding.error = Some(trouble);
+        }
+        cx.tx.save_binding(&Binding { task: None, ..binding })
+    }
+}
+
+impl Context<'_> {
+    pub(super) fn task_of(&self, binding: &Binding) -> Result<Option<Message>> {
+        Ok(binding.task.map(|task| self.tx.message(task)).transpose()?.flatten())
+    }
+}

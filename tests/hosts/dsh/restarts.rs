@@ -1,0 +1,115 @@
+//! Either side ends in the middle of a task. Nothing may be lost, run twice or returned twice.
+
+use serde_json::json;
+use yello_testkit::real::{Reply, dsh};
+use yello_testkit::{Signal, until};
+
+use super::{Session, question_id, start};
+
+#[test]
+#[ignore = "needs the real DSH"]
+fn dsh_restarts_in_the_middle_of_a_task() {
+    let (home, mut dsh, mut lead) = start();
+    let conversation = lead.create("task");
+    for (signal, name) in [(Signal::KILL, "killed"), (Signal::TERM, "ended")] {
+        let turn = dsh.model.hold();
+        let cut = lead.send("task", &format!("to be {name}"));
+        turn.request();
+        let queued = lead.send("task", &format!("behind the {name} one"));
+        dsh.end(signal);
+        until("the loss to show", || lead.ok("talk_outbox", json!({}))["connected"] == false);
+        let meanwhile = lead.ok("talk_send", json!({ "to": "task", "text": format!("while {name}") }));
+        assert_eq!(meanwhile["sent"][0]["presence"], "offline");
+        assert_eq!(home.receipt(&queued)["state"], "stored");
+        assert_eq!(lead.ok("talk_read", json!({ "alias": "task" }))["nativeStatus"], "offline");
+
+        dsh.model.then(Reply::text("queued result")).then(Reply::text("later result"));
+        dsh.start();
+        lead.expect(&["did not finish", "queued result", "later result"]);
+        assert_eq!(home.receipt(&cut)["state"], "observed");
+        for task in [format!("to be {name}"), format!("behind the {name}"), format!("while {name}")] {
+            assert_eq!(dsh.times_prompted(&conversation, &task), 1, "{task}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the real DSH"]
+fn yello_restarts_in_the_middle_of_a_task() {
+    let (home, dsh, mut lead) = start();
+    let conversation = lead.create("task");
+    dsh.model.then(dsh::ask("go", "Go on?", &["Yes"]));
+    let turn = dsh.model.hold();
+    lead.send("task", "the one task");
+    let asked = lead.expect(&["Go on?"]).remove(0);
+
+    // DSH repeats the open question to the next forwarder.
+    drop(lead);
+    let mut lead = Session::start(&home, "lead");
+    until("a new forwarder", || lead.ok("talk_outbox", json!({}))["connected"] == true);
+    let answers = json!([{ "id": "go", "selected": ["Yes"] }]);
+    lead.ok("talk_answer", json!({ "alias": "task", "question": question_id(&asked), "answers": answers }));
+    turn.request();
+
+    // More happens meanwhile than DSH's snapshot of the log holds.
+    drop(lead);
+    turn.answer(Reply::text("the result"));
+    for number in 1..=4 {
+        dsh.await_turns(&conversation, number);
+        dsh.say(&conversation, &format!("aside {number}"));
+    }
+    dsh.await_turns(&conversation, 5);
+    let mut lead = Session::start(&home, "lead");
+    lead.expect(&["the result", "aside 1", "ok", "aside 2", "ok", "aside 3", "ok", "aside 4", "ok"]);
+
+    dsh.model.then(Reply::text("the fence"));
+    lead.send("task", "another");
+    lead.expect(&["the fence"]);
+    assert_eq!(dsh.times_prompted(&conversation, "the one task"), 1);
+}
+
+#[test]
+#[ignore = "needs the real DSH"]
+fn another_session_takes_over_the_forwarding() {
+    let (home, dsh, mut first) = start();
+    home.ok(&["agent", "create", "second"]);
+    first.ok("talk_create", json!({ "alias": "task", "workspace": "app", "reply_to": "second" }));
+    let turn = dsh.model.hold();
+    first.send("task", "a task");
+    turn.request();
+    let mut second = Session::start(&home, "second");
+    drop(first);
+    turn.answer(Reply::text("the result"));
+    second.expect(&["the result"]);
+}
+
+#[test]
+#[ignore = "needs the real DSH"]
+fn an_uncertain_task_is_sent_again_only_if_the_log_lacks_it() {
+    let (home, mut dsh, mut lead) = start();
+    let conversation = lead.create("task");
+    lead.send("task", "warm up");
+    lead.expect(&["ok"]);
+
+    // A frozen DSH has the request in its socket, and reads it after the forwarder has died.
+    dsh.signal(Signal::STOP);
+    let taken = lead.send("task", "reaches DSH");
+    home.await_state(&taken, "unknown");
+    drop(lead);
+    dsh.model.then(Reply::text("first result"));
+    dsh.signal(Signal::CONT);
+    let mut lead = Session::start(&home, "lead");
+    lead.expect(&["first result"]);
+
+    dsh.signal(Signal::STOP);
+    let lost = lead.send("task", "dies with DSH");
+    home.await_state(&lost, "unknown");
+    dsh.end(Signal::KILL);
+    dsh.model.then(Reply::text("second result"));
+    dsh.start();
+    lead.expect(&["second result"]);
+    for (message, task) in [(taken, "reaches DSH"), (lost, "dies with DSH")] {
+        assert_eq!(home.receipt(&message)["state"], "observed");
+        assert_eq!(dsh.times_prompted(&conversation, task), 1, "{task}");
+    }
+}
