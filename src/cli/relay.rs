@@ -18,8 +18,8 @@ use crate::{
     ops::{
         Access, Caller, Engine,
         relay::{
-            Enrol, GetMembership, Leave, Left, MakeInvite, NewInvite, Overview, Revoke, Survey, failure,
-            not_joined,
+            Enrol, GetMembership, HasJoined, Leave, Left, MakeInvite, NewInvite, Overview, Revoke, Survey,
+            failure, not_joined,
         },
     },
     os::{
@@ -188,9 +188,7 @@ fn read_invite(given: String) -> Result<Invite> {
 }
 
 fn await_admission(shell: &mut Shell, timeout: Duration) -> Result<()> {
-    let admitted = |engine: &mut Engine| {
-        Ok((engine.perform(&Caller::TERMINAL, GetMembership)?.phase == Phase::Member).then_some(()))
-    };
+    let admitted = |engine: &mut Engine| Ok(engine.perform(&Caller::TERMINAL, HasJoined)?.then_some(()));
     match shell.engine.wait_for(Topic::Everything, timeout, admitted) {
         Ok(Some(())) => Ok(()),
         Ok(None) => Err(Error::Timeout(

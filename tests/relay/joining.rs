@@ -35,7 +35,7 @@ fn one_command_a_machine_is_enough_and_any_command_revives_the_relay() {
     let piped = laptop.0.run(&["relay", "invite"]).stdout;
     let joined = buildbox.0.command(&["relay", "join", "-", "--name", "buildbox"]).run_with(piped).data();
     assert_eq!([&joined["state"], &joined["machines"][0]["name"]], ["member", "laptop"]);
-    until("the directory", || laptop.0.run(&["send", "reviewer@buildbox", "one"]).status.success());
+    laptop.0.send("reviewer@buildbox", "one");
     read_through(&buildbox.0, "reviewer", "one");
 
     let killed = laptop.kill_relay().expect("a relay runs");

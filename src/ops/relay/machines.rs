@@ -100,6 +100,8 @@ impl Context<'_> {
         if membership.phase != Phase::Member {
             membership.phase = Phase::Member;
             self.tx.save_membership(&membership)?;
+            // It leaves with the first directory, so its confirmation shows that the founder has that.
+            self.dispatch(&mut self.tx.machine(from.id)?, &Item::Blank)?;
         }
         self.announce(Topic::Everything);
         if changed { self.pass_on_roster() } else { Ok(()) }

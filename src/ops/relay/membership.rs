@@ -11,7 +11,7 @@ use crate::{
         Timestamp,
         relay::{
             Endpoint, Invitation, Invite, Machine, MachineName, MachineState, Membership, Payload, Phase,
-            PublicKey, Secret, Shipment,
+            PublicKey, Secret, Seq, Shipment,
         },
     },
     ops::{Access, Context, Operation},
@@ -99,6 +99,20 @@ impl Operation for GetMembership {
 
     fn run(self, cx: &Context<'_>) -> Result<Membership> {
         cx.membership()
+    }
+}
+
+/// Whether this machine has been let in, and it and the founder know each other's agents.
+#[derive(Debug)]
+pub struct HasJoined;
+
+impl Operation for HasJoined {
+    type Output = bool;
+    const ACCESS: Access = Access::Confirm;
+
+    fn run(self, cx: &Context<'_>) -> Result<bool> {
+        let founder = cx.tx.machine_with_key(cx.membership()?.founder)?;
+        Ok(founder.is_some_and(|founder| founder.link.confirmed > Seq::default()))
     }
 }
 

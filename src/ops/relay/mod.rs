@@ -15,7 +15,7 @@ mod reports;
 pub use inbox::{Arrival, Receive};
 pub use machines::Revoke;
 pub use membership::{
-    Enrol, GetMembership, Leave, Left, MachineView, MakeInvite, NewInvite, Overview, Survey,
+    Enrol, GetMembership, HasJoined, Leave, Left, MachineView, MakeInvite, NewInvite, Overview, Survey,
 };
 pub use outbox::{Collect, Collected, Connected, Post, Published};
 

@@ -33,6 +33,8 @@ impl Operation for Connected {
 
     fn run(self, cx: &Context<'_>) -> Result<()> {
         let mut membership = cx.membership()?;
+        // An outbox holds copies, which must not linger in free pages for pruning to miss.
+        cx.tx.overwrite_deletions()?;
         let emptied = membership.stream_born.replace(self.0) != Some(self.0);
         for mut machine in cx.members()? {
             machine.link.greet();
@@ -92,7 +94,7 @@ impl Operation for Collect {
                 continue;
             }
             if link.published < link.queued || (self.thorough && link.next_word(cx.now).is_zero()) {
-                let pulse = self.thorough && link.next_pulse(cx.now).is_zero();
+                let pulse = link.next_pulse(cx.now).is_zero();
                 if pulse && current.is_none() {
                     current = Some(cx.directory()?);
                 }

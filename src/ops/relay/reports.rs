@@ -166,7 +166,9 @@ impl Context<'_> {
             }
             (Transit::Waiting, _) => Some("waiting to leave this machine".into()),
             (Transit::Published, _) => Some(format!("on the server, waiting for {there}")),
-            (Transit::Arrived, _) => None,
+            (Transit::Arrived, _) => (state == MessageState::NeedsReview).then(|| {
+                format!("presented {MAX_ATTEMPTS} times and not acknowledged; `yello delivery retry --all` on {there} presents it again")
+            }),
         };
         Ok((Some(transit), reason))
     }
