@@ -70,8 +70,9 @@ impl Config {
 struct Seconds(#[serde(deserialize_with = "seconds")] Duration);
 
 fn seconds<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
-    Duration::try_from_secs_f64(f64::deserialize(deserializer)?)
+    f64::deserialize(deserializer)
         .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
         .filter(|span| !span.is_zero())
         .ok_or_else(|| de::Error::custom("expected a number of seconds above 0"))
 }

@@ -6,7 +6,7 @@ use super::{Access, Actor, Context, Operation};
 use crate::{
     Error, Result,
     model::{
-        Agent, AgentId, AgentKind, ChatId, Draft, Handle, Lane, Lineage, Listening, Mailbox, Message,
+        Agent, AgentId, AgentKind, ChatId, Draft, Handle, Kind, Lane, Lineage, Listening, Mailbox, Message,
         MessageId, MessageState, Presence, Timestamp, Trust,
     },
     os::{bell::Topic, workspace},
@@ -79,7 +79,9 @@ impl Operation for SendMessage {
         let recipients = audience.members(&actor.mailbox.agent, cx)?;
         let parent = match (draft.reply_to, recipients.as_slice()) {
             (Some(parent), _) => Some(cx.find_message(parent)?),
-            (None, [recipient]) => awaited_question(recipient.agent.id, actor.id(), cx)?,
+            (None, [recipient]) if matches!(draft.kind, Kind::Note | Kind::Response) => {
+                awaited_question(recipient.agent.id, actor.id(), cx)?
+            }
             (None, _) => None,
         };
         draft.reply_to = parent.as_ref().map(|parent| parent.id);

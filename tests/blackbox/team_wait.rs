@@ -39,6 +39,7 @@ fn an_answer_may_come_after_the_acknowledgment() {
     let batch = worker.mcp.next_batch();
     assert_mentions(&batch.raw, &["awaits-reply"]);
     worker.mcp.acknowledge(&batch).data();
+    worker.mcp.call("send_message", json!({"to": "terminal", "text": "running", "type": "status"})).data();
     worker.mcp.send("terminal", "all green");
     assert_eq!(script.join().unwrap().data()["reply"]["text"], "all green");
 }

@@ -5,6 +5,8 @@ use serde::Deserialize;
 use crate::{
     Error, Result,
     hosts::setup::{self, Check, Embedded, Integration, embed},
+    model::{Host, Path, Seat},
+    ops::{Access, Caller, Engine},
     os::Home,
 };
 
@@ -73,7 +75,27 @@ fn diagnose(home: &Home) -> Vec<Check> {
         }
         Ok(Some(_)) => Ok(()),
     };
-    vec![Check::new("claude plugin", plugin)]
+    vec![Check::new("claude plugin", plugin), Check::new("claude mod", mod_loads(home))]
+}
+
+/// Only a session shows whether the mod loads: the host, a policy or the vendor can each turn it off silently.
+fn mod_loads(home: &Home) -> Result<(), String> {
+    let lacking = Engine::new(home.clone()).transact(&Caller::TERMINAL, Access::Read, |cx| {
+        let lacks_it = |seat: &&Seat| {
+            let has_it = seat.state.path == Some(Path::Mod) || seat.state.mod_expected_since.is_some();
+            seat.host == Host::Claude && seat.chat.is_none() && !has_it && cx.is_live(seat)
+        };
+        Ok(if cx.config.auto_stream { cx.tx.seats()?.iter().filter(lacks_it).count() } else { 0 })
+    });
+    // A store that cannot be read has a check of its own.
+    match lacking.unwrap_or_default() {
+        0 => Ok(()),
+        count => Err(format!(
+            "the mod did not load in {count} running sessions, so mail does not wake them by itself; use Claude Code \
+             2.1.287 or newer without disableAllHooks, --bare or --safe-mode, and restart them. \
+             If mods must stay off, set auto_stream = false and Monitor is used"
+        )),
+    }
 }
 
 fn installed() -> Result<Option<Installed>> {
