@@ -4,11 +4,11 @@ use super::{Store, Tx};
 use crate::{Error, Result};
 
 /// Each takes the store from its index to the next format. A released one never changes.
-const MIGRATIONS: &[&str] = &[
-    include_str!("migrations/0001_receipts.sql"),
-    include_str!("migrations/0002_relay.sql"),
-    include_str!("migrations/0003_talk.sql"),
-];
+const MIGRATIONS: &[&str] = &[concat!(
+    include_str!("migrations/0001/receipts.sql"),
+    include_str!("migrations/0001/relay.sql"),
+    include_str!("migrations/0001/talk.sql"),
+)];
 
 /// The format that this binary reads and writes.
 pub const FORMAT: u32 = MIGRATIONS.len() as u32;

@@ -17,7 +17,9 @@ CREATE TABLE agent (
     trusts_all INTEGER NOT NULL DEFAULT 0,
     chain INTEGER NOT NULL DEFAULT 0,
     chain_at INTEGER NOT NULL DEFAULT 0,
-    last_acknowledged_at INTEGER
+    last_acknowledged_at INTEGER,
+    -- For an agent on another machine: which, its id there, and when it was last seen.
+    remote TEXT
 );
 
 -- Every handle that an agent has had, so that an old one still reaches it.

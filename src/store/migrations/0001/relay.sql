@@ -1,8 +1,5 @@
 -- The relay. Every process parses this, used or not, so what no query looks into is kept as JSON.
 
--- For an agent on another machine: which, its id there, and when it was last seen.
-ALTER TABLE agent ADD COLUMN remote TEXT;
-
 -- One row while this machine is in a relay. Its key is here, beside the counters that stop replay,
 -- so that neither outlives the other.
 CREATE TABLE relay (membership TEXT NOT NULL);
