@@ -1,6 +1,7 @@
 //! Codex. Each test has its own home, and so its own daemon.
 
 mod delivery;
+mod destinations;
 mod lifecycle;
 mod setup;
 mod transports;

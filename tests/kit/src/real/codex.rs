@@ -142,6 +142,8 @@ impl Codex {
             // The footer names the model once the thread exists.
             !screen.contains(REVIEW) && screen.contains("scripted default")
         });
+        // A key that was meant for the review may have come after it.
+        session.terminal.press("C-u");
         session
     }
 
