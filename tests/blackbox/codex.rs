@@ -242,3 +242,36 @@ fn the_tools_act_for_the_thread_that_each_call_names() {
     call(&root, "register_agent", json!({"name": "carol"})).assert_error("other_workspace");
     assert_eq!(call(&root, "register_agent", json!({"name": "dave"})).data()["agent"]["handle"], "dave");
 }
+
+/// The real server answers so, now and then, while its record lags behind its status.
+#[test]
+fn a_turn_whose_end_is_not_recorded_yet_is_not_taken_for_the_users_stop() {
+    for (recorded, hold) in [("completed", Value::Null), ("interrupted", json!("interrupted"))] {
+        let home = home();
+        let listener = UnixListener::bind(home.root().join("app.sock")).unwrap();
+        let mut records = [(recorded, json!(1)), ("interrupted", Value::Null)].to_vec();
+        thread::spawn(move || {
+            let mut socket = tokio_tungstenite::tungstenite::accept(listener.accept().unwrap().0).unwrap();
+            while let Ok(frame) = socket.read() {
+                let request: Value = serde_json::from_slice(&frame.into_data()).unwrap();
+                let mut send = |message: Value| socket.send(message.to_string().into()).unwrap();
+                let result = match text(&request["method"]) {
+                    "thread/read" => {
+                        let idle = json!({"threadId": THREAD, "status": {"type": "idle"}});
+                        send(json!({"method": "thread/status/changed", "params": idle}));
+                        json!({"thread": {"status": {"type": "active"}}})
+                    }
+                    "thread/turns/list" => {
+                        let (status, end) = records.pop().unwrap();
+                        json!({"data": [{"id": "t", "status": status, "completedAt": end}]})
+                    }
+                    _ => json!({}),
+                };
+                send(json!({"id": request["id"], "result": result}));
+            }
+        });
+        let mut host = thread_host(&home, &[("YELLO_CODEX_NATIVE_SOCKET", "app.sock")]);
+        assert_eq!(start(&mut host)["transport"], "codex-app-server");
+        assert_eq!(home.receipt(&home.send("bob", "next"))["hold"], hold);
+    }
+}

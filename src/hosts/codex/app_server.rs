@@ -15,7 +15,10 @@ use serde::{
     de::{DeserializeOwned, IgnoredAny},
 };
 use serde_json::{Value, json};
-use tokio::{net::UnixStream, time::timeout};
+use tokio::{
+    net::UnixStream,
+    time::{sleep, timeout},
+};
 use tokio_tungstenite::{
     WebSocketStream,
     tungstenite::{Message, protocol::WebSocketConfig},
@@ -25,6 +28,9 @@ use super::socket;
 use crate::{Error, model::SessionKey};
 
 const PATIENCE: Duration = Duration::from_secs(20);
+/// How long, and how often, the record of a turn's end is waited for.
+const RECORD_LAG: Duration = Duration::from_millis(10);
+const RECORD_LOOKS: u32 = 50;
 
 /// One initialized connection.
 #[derive(Debug)]
@@ -207,9 +213,16 @@ impl AppServer {
     /// The id of the thread's last turn, if the user stopped that or refused an approval in it.
     pub async fn stopped_turn(&mut self, thread: &SessionKey) -> Result<Option<String>, CallError> {
         let params = json!({ "threadId": thread, "limit": 1, "itemsView": "notLoaded" });
-        let turns: Value = self.call("thread/turns/list", params).await?;
-        let last = &turns["data"][0];
-        Ok(last["id"].as_str().filter(|_| last["status"] == "interrupted").map(str::to_owned))
+        for _ in 0..RECORD_LOOKS {
+            let turns: Value = self.call("thread/turns/list", params.clone()).await?;
+            match &turns["data"][0] {
+                last if last["status"] != "interrupted" => break,
+                // The record lags behind the status, and a turn whose end it lacks reads as interrupted.
+                last if last["completedAt"].is_null() => sleep(RECORD_LAG).await,
+                last => return Ok(last["id"].as_str().map(str::to_owned)),
+            }
+        }
+        Ok(None)
     }
 
     /// Adds `text` to the conversation as a tool's output, and wakes nothing.
