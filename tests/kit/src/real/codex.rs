@@ -243,6 +243,7 @@ impl Session {
     #[track_caller]
     pub fn exit(self) {
         self.terminal.write("/quit");
+        self.terminal.await_text("/quit");
         until("the terminal to quit", || {
             self.terminal.press("Enter");
             self.terminal.screen().contains("codex resume")
