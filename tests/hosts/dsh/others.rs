@@ -5,7 +5,7 @@ use yello_testkit::real::claude::{self, Claude};
 use yello_testkit::real::codex::{self, Codex};
 use yello_testkit::real::dsh::{self, Dsh};
 use yello_testkit::real::{Held, Reply};
-use yello_testkit::{Home, eventually};
+use yello_testkit::{Home, eventually, until};
 
 use super::{question_id, text};
 use crate::home;
@@ -63,6 +63,39 @@ fn claude_delegates_answers_a_question_and_acknowledges_the_result() {
     let receipts = home.ok(&["talk", "outbox"])["receipts"].take();
     let states: Vec<_> = receipts.as_array().unwrap().iter().map(|it| text(&it["state"])).collect();
     assert_eq!(states, ["acknowledged", "acknowledged", "observed"]);
+}
+
+#[test]
+#[ignore = "needs the real DSH and Codex"]
+fn codex_delegates_once_its_user_allows_it() {
+    let home = home();
+    let dsh = Dsh::set_up(&home);
+    let codex = Codex::set_up(&home);
+    let session = codex.start("lead");
+    session.agent();
+    let working = dsh.model.hold();
+    session.model.then(codex::tool("talk_workspaces", json!({})));
+    let mut step = session.model.hold();
+    session.say("give this task to DSH");
+    step.request();
+    for (tool, arguments) in [
+        ("talk_create", json!({ "alias": "db", "workspace": "app" })),
+        ("talk_send", json!({ "to": "db", "text": "Add a database." })),
+    ] {
+        std::mem::replace(&mut step, session.model.hold()).answer(codex::tool(tool, arguments));
+        let dialog = format!("run tool \"{tool}\"?");
+        session.terminal.await_text(&dialog);
+        until("the dialog to close", || {
+            session.terminal.press("Enter");
+            !session.terminal.screen().contains(&dialog)
+        });
+        step.request();
+    }
+    session.end_turn(step);
+
+    session.model.then_with(|request| codex::acknowledge(&request.batch(), None));
+    working.answer(Reply::text("SQLite is in."));
+    home.await_state(&session.model.await_input("SQLite is in.").batch().messages[0].id, "acknowledged");
 }
 
 #[test]

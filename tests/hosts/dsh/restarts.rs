@@ -4,7 +4,7 @@ use serde_json::json;
 use yello_testkit::real::{Reply, dsh};
 use yello_testkit::{Signal, until};
 
-use super::{Session, question_id, start};
+use super::{Session, question_id, start, text};
 
 #[test]
 #[ignore = "needs the real DSH"]
@@ -112,4 +112,37 @@ fn an_uncertain_task_is_sent_again_only_if_the_log_lacks_it() {
         assert_eq!(home.receipt(&message)["state"], "observed");
         assert_eq!(dsh.times_prompted(&conversation, task), 1, "{task}");
     }
+}
+
+#[test]
+#[ignore = "needs the real DSH"]
+fn a_task_left_in_dshs_queue_by_a_stop_is_taken_back() {
+    let (home, mut dsh, mut lead) = start();
+    let conversation = lead.create("task");
+    lead.send("task", "warm up");
+    lead.expect(&["ok"]);
+    dsh.signal(Signal::STOP);
+    let task = lead.send("task", "the task");
+    let sent_at: jiff::Timestamp = text(&home.await_state(&task, "unknown")["sentAt"]).parse().unwrap();
+    drop(lead);
+    dsh.end(Signal::KILL);
+    dsh.start();
+
+    // As if the request had arrived just behind one of the user's.
+    let turn = dsh.model.hold();
+    dsh.say(&conversation, "mine first");
+    turn.request();
+    dsh.prompt(&conversation, &format!("yello-{task}-{}", sent_at.as_millisecond()), "the task");
+    dsh.press_stop(&conversation);
+    let mut lead = Session::start(&home, "lead");
+    lead.expect(&["mine first", "The user stopped"]);
+    home.await_state(&task, "held");
+
+    dsh.say(&conversation, "mine again");
+    lead.expect(&["mine again", "ok"]);
+    assert_eq!(dsh.times_prompted(&conversation, "the task"), 0);
+    dsh.model.then(Reply::text("the result"));
+    lead.control("task", "active");
+    lead.expect(&["the result"]);
+    assert_eq!(dsh.times_prompted(&conversation, "the task"), 1);
 }

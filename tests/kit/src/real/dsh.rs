@@ -151,9 +151,13 @@ impl Dsh {
     #[track_caller]
     pub fn say(&self, conversation: &str, text: &str) {
         static SERIAL: AtomicU32 = AtomicU32::new(0);
-        let (id, content) =
-            (SERIAL.fetch_add(1, Ordering::Relaxed), json!([{ "type": "text", "text": text }]));
-        let id = format!("browser-{id}");
+        self.prompt(conversation, &format!("browser-{}", SERIAL.fetch_add(1, Ordering::Relaxed)), text);
+    }
+
+    /// Queues a prompt under any request id.
+    #[track_caller]
+    pub fn prompt(&self, conversation: &str, id: &str, text: &str) {
+        let content = json!([{ "type": "text", "text": text }]);
         self.call(
             "prompt",
             json!({ "sessionId": conversation, "requestId": id, "mode": "queue", "content": content }),
