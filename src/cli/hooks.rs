@@ -67,15 +67,16 @@ pub(super) enum Command {
     },
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 pub(super) struct Via {
     /// The host that runs the hook
     #[arg(long, value_name = "HOST", default_value = "claude")]
     via: HookHost,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, ValueEnum)]
 enum HookHost {
+    #[default]
     Claude,
     Codex,
 }
@@ -117,5 +118,7 @@ fn answer(shell: Shell, hook: impl FnOnce(&mut Engine) -> Result<Answer>) -> Res
     let answer = hook(&mut engine).unwrap_or_else(|error| {
         Answer::default().and_tell_user(Some(format_args!("{error} [{}]", error.code())))
     });
+    // Closing the store is only for its last user to do, and a hook runs beside its session's coordinator.
+    std::mem::forget(engine);
     if answer == Answer::default() { Ok(()) } else { output::print(&text::json(&answer)) }
 }

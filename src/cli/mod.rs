@@ -18,7 +18,7 @@ mod setup;
 mod show;
 mod talk;
 
-use std::process::ExitCode;
+use std::{env, process::ExitCode};
 
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde::Serialize;
@@ -49,7 +49,7 @@ struct Cli {
     global: Global,
 }
 
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 #[command(next_help_heading = "Global options")]
 struct Global {
     /// Act as this agent, which no other live session may hold
@@ -172,9 +172,7 @@ pub fn definition() -> clap::Command {
 
 /// Runs the command that this process was given.
 pub fn main() -> ExitCode {
-    let parsed =
-        definition().try_get_matches().and_then(|it| Ok((Cli::from_arg_matches(&it)?, command_name(&it))));
-    let (Cli { command, global }, name) = match parsed {
+    let (Cli { command, global }, name) = match parse() {
         Ok(parsed) => parsed,
         Err(error) => return output::usage(&error),
     };
@@ -183,6 +181,16 @@ pub fn main() -> ExitCode {
         Ok(code) => code,
         Err(error) => output.failure(&error),
     }
+}
+
+fn parse() -> Result<(Cli, String), clap::Error> {
+    // Every prompt waits for this one, and building the parser would be a tenth of its time.
+    if env::args_os().skip(1).eq(["hooks", "prompt-check"]) {
+        let command = Command::Hooks(hooks::Command::PromptCheck(Default::default()));
+        return Ok((Cli { command, global: Global::default() }, "hooks prompt-check".into()));
+    }
+    let matches = definition().try_get_matches()?;
+    Ok((Cli::from_arg_matches(&matches)?, command_name(&matches)))
 }
 
 fn run(command: Command, global: Global, output: Output) -> Result<ExitCode> {

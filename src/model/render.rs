@@ -49,13 +49,13 @@ impl Layout {
     pub fn present(&self, mail: &Mail, now: Timestamp) -> Rendered {
         let head = self.head(mail, "", "Call acknowledge_batch.");
         let room = self.room(&head);
-        let whole = self.paginate(&mail.messages, Some(now), room);
+        let whole = self.paginate(&mail.messages, Some(now), room, 2);
         if let [body] = whole.as_slice() {
             return Rendered { text: format!("{head}{body}{END}"), shortened: false };
         }
         let head = self.head(mail, " shortened", "Call read_batch for all of it, then acknowledge_batch.");
         let first = slice::from_ref(&mail.messages[0]);
-        let preview = self.paginate(first, Some(now), PREVIEW.min(self.room(&head))).swap_remove(0);
+        let preview = self.paginate(first, Some(now), PREVIEW.min(self.room(&head)), 1).swap_remove(0);
         Rendered { text: format!("{head}{preview}{END}"), shortened: true }
     }
 
@@ -71,7 +71,7 @@ impl Layout {
                 self.head(mail, "", &format!("Page {page} of {pages}, the last. Call acknowledge_batch."))
             }
         };
-        let bodies = self.paginate(&mail.messages, None, self.room(&head(9999, 9999)));
+        let bodies = self.paginate(&mail.messages, None, self.room(&head(9999, 9999)), usize::MAX);
         (1..).zip(&bodies).map(|(page, body)| format!("{}{body}{END}", head(page, bodies.len()))).collect()
     }
 
@@ -89,8 +89,14 @@ impl Layout {
         self.size - self.measure(head) - END.len()
     }
 
-    /// Fills pages of `room` with whole lines. There is always at least one.
-    fn paginate(&self, messages: &[Message], now: Option<Timestamp>, room: usize) -> Vec<String> {
+    /// Fills pages of `room` with whole lines. There is always at least one, and it stops at `most`.
+    fn paginate(
+        &self,
+        messages: &[Message],
+        now: Option<Timestamp>,
+        room: usize,
+        most: usize,
+    ) -> Vec<String> {
         let mut pages = Vec::new();
         let (mut page, mut used) = (String::new(), 0);
         let mut write = |fence: &str, line: &str| {
@@ -101,16 +107,21 @@ impl Layout {
             }
             used += length;
             page.extend([fence, line, "\n"]);
+            pages.len() < most
         };
         let longest = self.line.min(room - LABEL) - "| ".len();
         for message in messages {
-            write("", &label(message, now));
+            if !write("", &label(message, now)) {
+                return pages;
+            }
             for (mut fence, line) in message.fenced_lines() {
                 let line = text::inert_for_a_model(line);
                 let mut rest = &*line;
                 loop {
                     let (piece, after) = self.split(rest, longest);
-                    write(fence, piece);
+                    if !write(fence, piece) {
+                        return pages;
+                    }
                     if after.is_empty() {
                         break;
                     }
