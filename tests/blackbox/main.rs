@@ -8,10 +8,12 @@ mod cli;
 mod codex;
 mod config;
 mod delivery;
+mod docs;
 #[cfg(target_os = "linux")]
 mod durability;
 mod field_reports;
 mod files;
+mod formats;
 mod history;
 mod holds;
 mod hooks;

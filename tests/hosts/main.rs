@@ -8,6 +8,7 @@ mod claude;
 mod codex;
 mod dsh;
 mod manual;
+mod newcomer;
 mod pi;
 
 use yello_testkit::Home;
