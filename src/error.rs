@@ -39,13 +39,17 @@ pub enum Error {
     SessionAmbiguous(SessionKey, SessionKey),
     #[error("this needs a session; run it inside one, or name one with --session")]
     SessionRequired,
-    #[error("{what} belongs to another session ({owner}); act from that session, or end it first")]
+    #[error("{what} belongs to another session ({owner}); use another agent, or act from that session")]
     OwnedElsewhere { what: String, owner: String },
     #[error(
         "{0} has an owner or a history; look at `yello delivery inspect --chat {0}`, \
          then pass what it shows now as --review-owner and --review-tail"
     )]
     ReviewRequired(ChatId),
+    #[error(
+        "taking up another agent would leave {0} behind; acknowledge it first (poll shows it), then repeat this"
+    )]
+    MailWaiting(BatchId),
     #[error("another coordinator has taken over; this one has stopped")]
     Superseded,
     /// The conversation that a coordinator serves can take no mail, now or later.

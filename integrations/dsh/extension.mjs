@@ -33,8 +33,11 @@ export function apply(ctx, { directory }) {
   );
 
   const url = ctx.connection.authenticatedUrl(`http://127.0.0.1:${ctx.webServer.port}/`);
-  const unfinished = `${directory}/login-url.${process.pid}`;
+  const unfinished = `${directory}/login.${process.pid}`;
   mkdirSync(directory, { recursive: true, mode: 0o700 });
-  writeFileSync(unfinished, url, { mode: 0o600 });
-  renameSync(unfinished, `${directory}/login-url`);
+  // Yello sends the login to the port only while this process is there to hold it.
+  for (const [file, text] of Object.entries({ 'login-pid': String(process.pid), 'login-url': url })) {
+    writeFileSync(unfinished, text, { mode: 0o600 });
+    renameSync(unfinished, `${directory}/${file}`);
+  }
 }

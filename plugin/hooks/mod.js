@@ -14,6 +14,7 @@
 
 let childEnded = false;
 let submitting = false;
+let inTurn = false;
 let promptedSinceLastTurn = false;
 
 /** @param {EngineInterface} $ @param {unknown} problem */
@@ -33,9 +34,12 @@ async function report($, words) {
 async function wake($, text) {
   if (submitting) return;
   submitting = true;
+  promptedSinceLastTurn ||= !inTurn;
   const { drop } = await $.prompt.submit({ text, wait: false }).finally(() => (submitting = false));
   // Only the wording tells a standing interrupt from another hook's refusal.
   if (drop?.includes('session was stopped')) await report($, ['interrupt']);
+  // Our own hook has already taken the refused notice for the start of a turn.
+  else if (drop && !inTurn) await report($, ['turn-end']);
 }
 
 /** @param {EngineInterface} $ @param {Order} order */
@@ -87,6 +91,7 @@ export function register(on) {
     return next(marked(event));
   });
   on('turn.start', async ($, event, next) => {
+    inTurn ||= !event.agentId;
     // A prompt that was queued ran its hook during the turn before.
     if (!promptedSinceLastTurn && !event.agentId) await report($, ['turn-start']);
     return next(event);
@@ -94,6 +99,7 @@ export function register(on) {
   on('turn.complete', async ($, event, next) => {
     if (event.agentId) return next(event);
     promptedSinceLastTurn = false;
+    inTurn = false;
     // A turn that ends at a refused dialog runs no Stop hook either. The next turn waits for this report.
     await report($, [event.reason === 'aborted' ? 'interrupt' : 'turn-end']);
     return next(event);

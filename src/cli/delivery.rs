@@ -157,14 +157,18 @@ impl Command {
             Self::Poll { wait: Some(wait) } => poll_within(&mut shell, wait),
             Self::Read(key) => shell.forward(Read(key.parse()?)),
             Self::Ack { key, reply, reply_file } => {
-                shell.forward(Acknowledge { key: key.parse()?, reply: input::body(reply, reply_file)? })
+                shell.forward(Acknowledge { key: key.parse()?, reply: input::body(reply, reply_file)? })?;
+                super::summon_forwarder(&mut shell.engine)
             }
             Self::Watch => shell.serve(async |engine, caller| watch::run(engine, &caller).await),
             Self::Run(run) => shell.serve(|engine, caller| run.serve(engine, caller)),
             Self::Ticket => shell.report(IssueTicket(Path::Monitor)),
             Self::StreamStatus => shell.report(GetStreamStatus),
             Self::Pause(Scope { all }) => shell.report(Steer { action: Action::Pause, all }),
-            Self::Resume(Scope { all }) => shell.report(Steer { action: Action::Resume, all }),
+            Self::Resume(Scope { all }) => {
+                shell.report(Steer { action: Action::Resume, all })?;
+                super::summon_forwarder(&mut shell.engine)
+            }
             Self::Retry(Scope { all }) => shell.report(Steer { action: Action::Retry, all }),
             Self::Listen { all: true, .. } => {
                 shell.report(Listen { listening: Listening::All, peers: vec![] })

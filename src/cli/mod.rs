@@ -27,7 +27,7 @@ use self::{output::Output, show::Show};
 use crate::{
     Result,
     delivery::forward::{Forwarded, Remote},
-    hosts::SESSION_VARIABLES,
+    hosts::{SESSION_VARIABLES, dsh},
     mcp,
     model::SessionKey,
     ops::{
@@ -214,9 +214,7 @@ fn run(command: Command, global: Global, output: Output) -> Result<ExitCode> {
         Command::Talk(command) => command.run(shell)?,
         Command::Setup(setup) => setup.run(&shell)?,
         Command::Doctor => return doctor::run(&mut shell),
-        Command::Mcp => {
-            shell.serve(|engine, _| mcp::plain::run(engine, name.or_else(|| os::variable("YELLO_AGENT"))))?
-        }
+        Command::Mcp => shell.serve(|engine, _| mcp::plain::run(engine, name))?,
         Command::Completions { shell } => reference::completions(shell)?,
         Command::Manual => reference::manual()?,
         Command::Hooks(command) => command.run(shell)?,
@@ -234,6 +232,14 @@ impl Global {
             pid: os::variable("CLAUDE_PID").and_then(|pid| pid.parse().ok()),
         }
     }
+}
+
+/// After something that may have given DSH a task: with no session open, nobody else would forward it.
+fn summon_forwarder(engine: &mut Engine) -> Result<()> {
+    if engine.config()?.talk {
+        dsh::summon(engine.home());
+    }
+    Ok(())
 }
 
 /// The distinct sessions that the environment names.

@@ -9,8 +9,7 @@ use super::{Shell, Show, input, show};
 use crate::{
     Error, Result,
     delivery::forward::Remote,
-    hosts::dsh,
-    model::{Attachments, Draft, Kind, MessageState, Presence, Priority},
+    model::{Attachments, Draft, Kind, MessageState, Presence, Priority, relay::Transit},
     ops::{
         Engine,
         agents::OwnId,
@@ -89,8 +88,8 @@ impl Send {
         Remote::rules_out("--wait")?;
 
         let mut sent = shell.perform(send)?.sent;
-        if sent.iter().any(|sent| sent.presence == Presence::Offline) && shell.engine.config()?.talk {
-            dsh::summon(shell.engine.home());
+        if sent.iter().any(|sent| sent.presence == Presence::Offline) {
+            super::summon_forwarder(&mut shell.engine)?;
         }
         let Some(awaited) = self.wait else { return shell.print(&SentList { sent }) };
 
@@ -127,6 +126,9 @@ fn wait(shell: &mut Shell, sent: &mut [Sent], awaited: Awaited, timeout: Duratio
                         code: report.state.to_string(),
                         message: format!("{} was {}", sent.id, report.state),
                     });
+                }
+                _ if report.transit == Some(Transit::Stranded) => {
+                    return Err(Error::other("machine_gone", report.reason.unwrap_or_default()));
                 }
                 _ => {
                     let reason = report.reason.map(|reason| format!(" ({reason})")).unwrap_or_default();

@@ -1,8 +1,11 @@
-//! The store's own thread, so that a lock or a sync never stalls a socket.
+//! The store, for tasks: waiting for its lock never stalls a socket.
 
-use std::{sync::mpsc, thread};
+use std::sync::Arc;
 
-use tokio::sync::oneshot;
+use tokio::{
+    sync::{Mutex, OwnedMutexGuard},
+    task,
+};
 
 use crate::{
     Result,
@@ -10,22 +13,17 @@ use crate::{
     os::Home,
 };
 
-type Job = Box<dyn FnOnce(&mut Engine) + Send>;
-
-/// A handle on an [`Engine`] that runs jobs in order. The thread ends with the last handle.
-#[derive(Clone, Debug)]
+/// A shared [`Engine`], which runs jobs in the order in which they come.
+#[derive(Clone)]
 pub struct Desk {
-    jobs: mpsc::Sender<Job>,
+    engine: Arc<Mutex<Engine>>,
     home: Home,
 }
 
 impl Desk {
-    /// Moves `engine` to a new thread.
-    pub fn new(mut engine: Engine) -> Self {
-        let (jobs, queue) = mpsc::channel::<Job>();
-        let home = engine.home().clone();
-        thread::spawn(move || queue.into_iter().for_each(|job| job(&mut engine)));
-        Self { jobs, home }
+    /// Shares `engine`.
+    pub fn new(engine: Engine) -> Self {
+        Self { home: engine.home().clone(), engine: Arc::new(Mutex::new(engine)) }
     }
 
     /// Where its store is.
@@ -33,19 +31,40 @@ impl Desk {
         &self.home
     }
 
-    /// Runs one operation. Dropping the future does not undo it.
+    /// Runs one operation. Dropping the future does not undo one that has begun.
+    ///
+    /// It runs on this thread unless the store is locked: waking another takes longer than most do.
     pub async fn perform<O>(&self, caller: &Caller, operation: O) -> Result<O::Output>
     where
         O: Operation<Output: Send> + Send + 'static,
     {
-        let caller = caller.clone();
-        self.call(move |engine| engine.perform(&caller, operation)).await
+        let mut engine = Arc::clone(&self.engine).lock_owned().await;
+        match engine.perform_unless_locked(caller, operation) {
+            Ok(result) => result,
+            Err(operation) => {
+                let caller = caller.clone();
+                aside(engine, move |engine| engine.perform(&caller, operation)).await
+            }
+        }
     }
 
-    /// Runs `job` with the engine.
+    /// Runs `job`, which may take long, on another thread.
     pub async fn call<T: Send + 'static>(&self, job: impl FnOnce(&mut Engine) -> T + Send + 'static) -> T {
-        let (answer, answered) = oneshot::channel();
-        let _ = self.jobs.send(Box::new(move |engine| _ = answer.send(job(engine))));
-        answered.await.expect("the store's thread outlives its handles unless a job panicked")
+        aside(Arc::clone(&self.engine).lock_owned().await, job).await
+    }
+}
+
+async fn aside<T: Send + 'static>(
+    mut engine: OwnedMutexGuard<Engine>,
+    job: impl FnOnce(&mut Engine) -> T + Send + 'static,
+) -> T {
+    task::spawn_blocking(move || job(&mut engine))
+        .await
+        .expect("a job is never cancelled, and does not panic")
+}
+
+impl std::fmt::Debug for Desk {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Desk").field(&self.home).finish()
     }
 }

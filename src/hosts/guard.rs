@@ -1,9 +1,12 @@
 //! Which tool calls no host may let through unasked.
 
+use serde_json::{Map, Value};
+
 use crate::{
-    Result,
+    Error, Result,
     model::{Handle, Workspace},
     ops::{Access, Caller, Engine},
+    os::{Home, workspace},
 };
 
 /// Tools that act for the session's agent, which a subagent is not.
@@ -20,4 +23,17 @@ pub fn stays_in_workspace(name: &str, here: Option<Workspace>, engine: &mut Engi
     Ok(agent
         .and_then(|agent| agent.workspace)
         .is_none_or(|last| here.is_some_and(|here| here.repository == last.repository)))
+}
+
+/// For a host that opens no dialog for our tools: refuses the call that would need one.
+pub fn refuse_other_workspace(tool: &str, arguments: Option<&Map<String, Value>>, home: &Home) -> Result<()> {
+    if tool == "register_agent"
+        && let Some(name) = arguments.and_then(|arguments| arguments.get("name")?.as_str())
+        && !stays_in_workspace(name, workspace::current(), &mut Engine::new(home.clone()))?
+    {
+        let message = "that agent was last used in another workspace; to take it and its mail, \
+                       ask the user to approve `yello agent use NAME`, outside any sandbox";
+        return Err(Error::other("other_workspace", message));
+    }
+    Ok(())
 }

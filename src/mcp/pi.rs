@@ -15,7 +15,7 @@ use crate::{
     Error, Result,
     delivery::{Coordinator, Desk, Seating},
     hosts::{
-        dsh, hook,
+        dsh, guard, hook,
         pi::{
             self, FollowName, PiPresenter, Session, SetContext,
             wire::{Event, Extension, Order, Progress},
@@ -143,7 +143,12 @@ impl Connector {
                 Ok(arguments) if tool == SetContext::NAME => {
                     set_context(arguments, is_named, &toolbox.desk, &caller, &extension).await
                 }
-                Ok(arguments) => toolbox.call(&caller, &tool, arguments).await,
+                Ok(arguments) => {
+                    match guard::refuse_other_workspace(&tool, Some(&arguments), toolbox.desk.home()) {
+                        Ok(()) => toolbox.call(&caller, &tool, arguments).await,
+                        Err(refusal) => Err(refusal),
+                    }
+                }
             };
             extension.answer(id, outcome);
         };

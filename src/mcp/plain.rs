@@ -1,6 +1,9 @@
 //! `yello mcp`: the same tools for any MCP client, which fetches its mail with `poll`.
 
-use std::time::Duration;
+use std::{
+    io::{self, Write},
+    time::Duration,
+};
 
 use super::{Server, Toolbox};
 use crate::{
@@ -12,7 +15,7 @@ use crate::{
         pass::{Presentation, Route, SeatSpec},
         session::{Opening, StartSession},
     },
-    os::{bell, process, workspace},
+    os::{bell, process, variable, workspace},
 };
 
 const INSTRUCTIONS: &str = "Yello carries messages between coding agents. Call poll for your mail (wait_seconds \
@@ -21,8 +24,9 @@ const INSTRUCTIONS: &str = "Yello carries messages between coding agents. Call p
 /// Clients differ, so this is within the tightest limit known.
 const TOOL_RESULT: Layout = Layout::bytes(9_000);
 
-/// Serves as `name`, which is made if nobody has it, or else as a temporary agent.
+/// Serves as `name` or `YELLO_AGENT`, which is made if nobody has it, or else as a temporary agent.
 pub async fn run(mut engine: Engine, name: Option<String>) -> Result<()> {
+    let (insists, name) = (name.is_some(), name.or_else(|| variable("YELLO_AGENT")));
     let (client, stop) = (process::parent()?, process::stop_requested()?);
     // A client that comes back under the same name is the same session, and keeps its receipts.
     let session = name.as_deref().map_or_else(|| bell::new_id().0, |name| Handle::bare(name).to_lowercase());
@@ -36,7 +40,13 @@ pub async fn run(mut engine: Engine, name: Option<String>) -> Result<()> {
         unattended: false,
     };
     engine.transact(&Caller::TERMINAL, Access::Bookkeep, |cx| {
-        start.clone().run(cx)?.refusal.map_or(Ok(()), Err)
+        match start.clone().run(cx)?.refusal {
+            Some(refusal) if insists => return Err(refusal),
+            // The variable may only have been inherited from the session that started the client.
+            Some(refusal) => _ = writeln!(io::stderr(), "yello: {refusal}; serving as a temporary agent"),
+            None => {}
+        }
+        Ok(())
     })?;
 
     let (desk, caller) = (Desk::new(engine), Caller::Seat(seat.key.clone()));

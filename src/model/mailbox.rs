@@ -1,7 +1,7 @@
 //! Who serves an agent's mail, and why some of it is kept back.
 
 use super::{
-    Agent, ChatId, Handle, Host, Lane, Listening, MessageId, Presence, Seat, Timestamp, Trust, words,
+    Agent, AgentId, ChatId, Handle, Host, Lane, Listening, MessageId, Presence, Seat, Timestamp, Trust, words,
 };
 
 /// An agent with its live seats.
@@ -56,7 +56,7 @@ impl Mailbox {
     pub fn hold(&self, lane: &Lane) -> Option<Hold> {
         let listens = match self.agent.listening {
             Listening::All => true,
-            Listening::Peers => lane.listened,
+            Listening::Peers => lane.listened || lane.sender == AgentId::NOTICES,
             Listening::None | Listening::Completed => false,
         };
         match self.seat_for(lane.chat) {
@@ -89,7 +89,9 @@ impl Hold {
                 "{from} and {to} may be in a loop of quick answers (loop_limit); \
                  a typed prompt at either end or `yello delivery resume` lets it through"
             ),
-            Self::Paused => format!("{to} is paused until `yello delivery resume`"),
+            Self::Paused => {
+                format!("{to} is paused until `yello delivery resume`, in its session or with --all")
+            }
             Self::Claimed => {
                 format!("a shell took this chat from {to}'s session with `yello delivery recover`")
             }

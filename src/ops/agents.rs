@@ -207,7 +207,16 @@ impl Operation for Register {
             return Err(pinned(chat));
         }
         let handle = Handle::parse(&self.name)?;
-        let mut exists = cx.tx.agent_named(&handle.0)?.is_some();
+        let existing = cx.tx.agent_named(&handle.0)?;
+        if let (Some(existing), Ok(own)) = (&existing, cx.actor())
+            && existing.id != own.id()
+            && let Some(batch) = cx.tx.open_batches(own.id())?.into_iter().find(|batch| batch.attempts > 0)
+        {
+            // The order to register often comes in that very batch, which nobody could acknowledge afterwards.
+            cx.if_free(existing.clone(), own.seat.as_ref())?;
+            return Err(Error::MailWaiting(batch.id));
+        }
+        let mut exists = existing.is_some();
         if !exists && matches!(cx.actor(), Err(Error::SessionUnassigned(_))) {
             cx.tx.create_agent(&handle, AgentKind::Persistent)?;
             exists = true;

@@ -18,7 +18,7 @@ use crate::{
     store::Store,
 };
 
-/// A process's access to the store. It connects at first use, and again after any failure.
+/// A process's access to the store. It connects at first use, and again after a failure of the file.
 pub struct Engine {
     home: Home,
     /// With the time at which its file had last been changed.
@@ -81,6 +81,21 @@ impl Engine {
         self.execute(caller, O::ACCESS, O::PATIENCE, |cx| operation.run(cx))
     }
 
+    /// As [`Self::perform`], but gives the operation back, not begun, if it would have to wait for a lock.
+    pub fn perform_unless_locked<O: Operation>(
+        &mut self,
+        caller: &Caller,
+        operation: O,
+    ) -> Result<Result<O::Output>, O> {
+        let mut waiting = Some(operation);
+        let result = self
+            .execute(caller, O::ACCESS, Duration::ZERO, |cx| waiting.take().ok_or(Error::StoreBusy)?.run(cx));
+        match (result, waiting) {
+            (Err(Error::StoreBusy), Some(operation)) => Err(operation),
+            (result, _) => Ok(result),
+        }
+    }
+
     /// Runs `work` as one operation.
     pub fn transact<T>(
         &mut self,
@@ -116,7 +131,8 @@ impl Engine {
             Access::Confirm | Access::Commit => store.sync().map(|()| output),
             Access::Read | Access::Bookkeep => Ok(output),
         });
-        if !done.as_ref().is_err_and(Error::is_from_the_store) {
+        if !done.as_ref().is_err_and(|error| error.is_from_the_store() && !matches!(error, Error::StoreBusy))
+        {
             self.store = Some(store);
         }
         if config.start_relay {

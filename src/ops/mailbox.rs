@@ -128,10 +128,10 @@ impl Context<'_> {
         Ok(())
     }
 
-    /// Lets through what the loop guard holds to or from `agent`.
+    /// Lets through what the loop guard holds to or from `agent`; for the person at the terminal, all of it.
     pub(super) fn release_loops(&self, agent: AgentId) -> Result<()> {
         for mut lane in self.tx.looped_lanes()? {
-            if [lane.sender, lane.recipient].contains(&agent) {
+            if [lane.sender, lane.recipient, AgentId::TERMINAL].contains(&agent) {
                 self.release_loop(&mut lane)?;
                 self.release_abroad(&lane)?;
             }

@@ -1,4 +1,4 @@
-//! Telling a sender, once, that its mail went to review.
+//! Telling a sender, once, that its mail went to review or will not arrive.
 
 use super::Context;
 use crate::{
@@ -17,13 +17,13 @@ impl Context<'_> {
         let (overdue, open): (Vec<_>, Vec<_>) =
             batches.partition(|it| it.needs_review(&self.config.retry, self.now));
         for batch in overdue {
-            self.post(&self.mailbox(AgentId::NOTICES)?, sender, &self.notice(&batch)?, Lineage::default())?;
+            self.report_review(&batch)?;
             self.tx.save_batch(&Batch { reported: true, ..batch })?;
         }
         Ok(open.iter().filter_map(|batch| batch.due_at(&self.config.retry)).min())
     }
 
-    fn notice(&self, batch: &Batch) -> Result<Draft> {
+    fn report_review(&self, batch: &Batch) -> Result<()> {
         let messages = self.tx.messages_of_batch(batch)?;
         let ids: Vec<_> = messages.iter().map(|message| message.id.to_string()).collect();
         let text = format!(
@@ -31,8 +31,17 @@ impl Context<'_> {
             self.tx.agent(batch.recipient)?.handle,
             ids.join(", "),
         );
-        let awaited = messages.iter().any(|message| message.kind.expects_an_answer());
+        self.notify(batch.sender, text, messages.iter().any(|message| message.kind.expects_an_answer()))
+    }
+
+    /// Tells a sender of mail that will not be answered, and wakes it if it is likely to be waiting.
+    pub(super) fn notify(&self, sender: AgentId, text: String, awaited: bool) -> Result<()> {
+        let sender = self.mailbox(sender)?;
+        if sender.agent.kind == AgentKind::Builtin {
+            return Ok(());
+        }
         let priority = if awaited { Priority::Medium } else { Priority::Low };
-        Ok(Draft { kind: Kind::Alert, priority, ..Draft::new(text.try_into()?) })
+        let draft = Draft { kind: Kind::Alert, priority, ..Draft::new(text.try_into()?) };
+        self.post(&self.mailbox(AgentId::NOTICES)?, &sender, &draft, Lineage::default()).map(drop)
     }
 }

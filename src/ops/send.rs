@@ -217,9 +217,12 @@ impl Context<'_> {
         if origin.looped || self.is_too_long(origin.chain) {
             lane.looped_from.get_or_insert(id);
         }
-        if lane.trust == Trust::Untried && !builtin && !from.bypasses_permissions() {
-            lane.trust = Trust::Stranger;
-        }
+        lane.trust = match (lane.trust, builtin || from.bypasses_permissions()) {
+            (Trust::Untried, false) => Trust::Stranger,
+            // What it wrote with fewer rights has all been read.
+            (Trust::Stranger, true) if !self.holds_mail(&lane)? => Trust::Untried,
+            (trust, _) => trust,
+        };
         lane.enqueue(id, draft.priority);
         self.tx.save_lane(&lane)?;
         self.invite_replies(from, self.tx.lane_or_new(to.agent.id, from.agent.id)?)?;
@@ -248,11 +251,13 @@ impl Context<'_> {
         (1..chain).contains(&self.config.loop_limit)
     }
 
+    fn holds_mail(&self, lane: &Lane) -> Result<bool> {
+        Ok(self.pending(lane.recipient)?.iter().any(|pending| pending.lane.id == lane.id))
+    }
+
     /// Whoever writes may be answered. But writing does not open what the guard already holds.
     fn invite_replies(&self, writer: &Mailbox, back: Lane) -> Result<()> {
-        let holds_mail =
-            || Ok::<_, Error>(self.pending(writer.agent.id)?.iter().any(|it| it.lane.id == back.id));
-        if back.trust == Trust::Trusted || (writer.is_barred(&back) && holds_mail()?) {
+        if back.trust == Trust::Trusted || (writer.is_barred(&back) && self.holds_mail(&back)?) {
             return Ok(());
         }
         self.tx.save_lane(&Lane { trust: Trust::Trusted, ..back })

@@ -32,6 +32,11 @@ pub fn is_running(process: ProcessId) -> bool {
     identify(process.pid) == Some(process)
 }
 
+/// Whether a process of this user has this pid.
+pub fn is_ours(pid: i32) -> bool {
+    rustix::process::Pid::from_raw(pid).is_some_and(|pid| rustix::process::test_kill_process(pid).is_ok())
+}
+
 /// Resolves when `process` ends, with no polling.
 pub async fn ended(process: ProcessId) {
     let (sender, receiver) = oneshot::channel();

@@ -34,9 +34,10 @@ fn bypassing(home: &Home, handle: &str) -> Session {
 #[test]
 fn a_pair_or_a_ring_is_held_past_the_limit_and_nothing_is_dropped() {
     type Release = fn(&Home, &[Session]);
-    let releases: [(&[&str], Release); 3] = [
+    let releases: [(&[&str], Release); 4] = [
         (&["a", "b"], |_, sessions| drop(sessions[0].host.prompt("go on"))),
         (&["a", "b"], |_, sessions| drop(sessions[1].host.prompt("go on"))),
+        (&["a", "b"], |home, _| drop(home.ok(&["delivery", "resume"]))),
         (&["a", "b", "c"], |home, _| drop(home.ok(&["delivery", "resume", "--all"]))),
     ];
     for (handles, release) in releases {
@@ -125,4 +126,17 @@ fn mail_stored_earlier_is_held_when_the_agent_comes_back_bypassing() {
     home.send("root", "fence");
     assert_eq!(mcp.next_batch().texts(), ["fence"]);
     assert_has(&home.receipt(&message), json!({"state": "held", "hold": "permission", "attempts": 0}));
+}
+
+#[test]
+fn a_sender_that_now_bypasses_too_is_no_stranger_once_its_earlier_mail_is_read() {
+    let home = home();
+    let (mut alice, mut bob) = (Session::named(&home, "alice"), Session::named(&home, "bob"));
+    alice.mcp.send("bob", "before");
+    bob.mcp.acknowledge(&bob.mcp.next_batch()).data();
+    for session in [&alice, &bob] {
+        session.host.hook("stop", "Stop", json!({"permission_mode": "bypassPermissions"}));
+    }
+    alice.mcp.send("bob", "after");
+    assert_eq!(bob.mcp.next_batch().texts(), ["after"]);
 }

@@ -110,6 +110,7 @@ fn a_role_is_reached_whatever_its_case_with_a_receipt_each() {
 fn a_sender_is_woken_for_an_unread_instruction_but_not_for_a_note() {
     let home = eager_home();
     let (mut boss, _deaf) = (Session::named(&home, "boss"), Session::named(&home, "deaf"));
+    boss.host.ok(&["delivery", "listen", "--peer", "deaf"]);
     // In a turn, so that no retry gets between the notices.
     boss.host.prompt("delegate");
     let note = boss.mcp.send("deaf", "fyi");
@@ -143,4 +144,37 @@ fn any_mcp_client_joins_and_receives_by_a_waiting_poll() {
 
     client.hang_up();
     until("the client to be offline", || presence(&home, "editor") == "offline");
+}
+
+#[test]
+fn an_order_to_take_up_another_agent_is_acknowledged_first_and_an_empty_reply_is_none() {
+    let home = home().with_agents(&["backend"]);
+    let mut worker = Session::plain(&home, "one", "startup");
+    home.send(&worker.host.handle(), "register as backend");
+    let batch = worker.mcp.next_batch();
+    worker.mcp.call("register_agent", json!({"name": "backend"})).assert_error("mail_waiting");
+    let done = worker
+        .mcp
+        .call("acknowledge_batch", json!({"batch": batch.id, "receipt": batch.receipt, "reply": ""}));
+    assert_has(&done.data(), json!({"acknowledged": true, "sent": []}));
+    assert_eq!(
+        worker.mcp.call("register_agent", json!({"name": "backend"})).data()["agent"]["handle"],
+        "backend"
+    );
+}
+
+#[test]
+fn a_client_that_inherits_a_taken_name_still_serves_and_its_list_fits_the_host() {
+    let home = home();
+    let _holder = Session::named(&home, "backend");
+    for index in 0..12 {
+        home.ok(&["agent", "create", &format!("worker{index}"), "--summary", &"x".repeat(1000)]);
+    }
+    let mut process = Process::piped(home.command(&["mcp"]).env("YELLO_AGENT", "backend"));
+    let mut client = Mcp::over(process.stdin.take().unwrap(), process.stdout.take().unwrap());
+    client.initialize();
+    let list = client.call("list_agents", json!({}));
+    assert!(list.text().len() <= 9_000);
+    assert_eq!(column(&list.data()["agents"], "kind").iter().filter(|kind| *kind == "temporary").count(), 1);
+    assert_eq!(column(&list.data()["agents"], "handle").len(), 14);
 }

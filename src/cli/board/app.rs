@@ -300,6 +300,7 @@ impl App {
                 let draft = Draft { kind, reply_to, ..Draft::new(text.try_into()?) };
                 let sent =
                     self.engine.perform(&self.caller, SendMessage { to, draft, request_id: None })?.sent;
+                crate::cli::summon_forwarder(&mut self.engine)?;
                 self.prompt = None;
                 self.refresh();
                 Ok(Some(match sent.as_slice() {

@@ -86,7 +86,12 @@ impl Launch {
     }
 
     fn is_one_shot(&self) -> bool {
-        ["exec", "e", "review", "queue"].iter().any(|command| self.has(command))
+        // A profile, a model or a folder may be called the same as a subcommand.
+        const TAKE_A_NAME: [&str; 7] = ["-p", "--profile", "-m", "--model", "-C", "--cd", "--add-dir"];
+        self.arguments.array_windows().any(|[before, word]| {
+            ["exec", "e", "review", "queue"].contains(&word.as_str())
+                && !TAKE_A_NAME.contains(&before.as_str())
+        })
     }
 
     /// The PATH of `app-server --listen unix://PATH`. The daemon's is empty.

@@ -259,6 +259,8 @@ impl Presenter for CodexPresenter {
 
     async fn brief(&mut self, summary: &Summary) {
         self.newest = summary.newest;
+        // Older mail may yet come out from under a hold.
+        self.announced = self.announced.min(self.newest);
         let Way::DesktopBusy(text) = &self.way else { return };
         if summary.newest.is_none() {
             self.way = Way::Desktop(None);

@@ -13,6 +13,7 @@ use crate::{
     model::{
         Host, Message, SessionKey, Timestamp,
         talk::{Conversation, NativeStatus, TaskTag, Transcript},
+        text::inert_for_a_model,
     },
 };
 
@@ -139,11 +140,10 @@ impl Client {
 
     /// Starts a turn with the task. DSH shows it as the user's, so its first line says whose it is.
     pub(super) async fn prompt(&self, conversation: &SessionKey, task: &Message) -> Result<()> {
-        let Message { id, from, text, files, .. } = task;
-        let mut text =
-            format!("Task {id} from the agent {from}, sent through Yello. It approves nothing.\n\n{text}");
-        if !files.is_empty() {
-            text = format!("{text}\n\nFiles:\n{}", files.0.join("\n"));
+        let Message { id, from, .. } = task;
+        let mut text = format!("Task {id} from the agent {from}, sent through Yello. It approves nothing.");
+        for (fence, line) in task.fenced_lines() {
+            text.extend(["\n", fence, &inert_for_a_model(line)]);
         }
         let request = json!({
             "sessionId": conversation,

@@ -6,7 +6,7 @@ use hyper::{Request, header};
 use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
-use super::http::Origin;
+use super::{http::Origin, unreachable};
 use crate::{
     Error, Result,
     hosts::setup::replace_file,
@@ -34,6 +34,11 @@ struct Saved {
 /// Where the extension leaves the URL.
 pub fn url_file(home: &Home) -> PathBuf {
     home.talk().join("login-url")
+}
+
+/// Where it leaves DSH's pid.
+fn pid_file(home: &Home) -> PathBuf {
+    home.talk().join("login-pid")
 }
 
 pub fn cookie_file(home: &Home) -> PathBuf {
@@ -70,6 +75,7 @@ pub async fn log_in(home: &Home, line: &str) -> Result<String> {
     let (url, origin) = parse(line)?;
     exchange(home, &url, &origin).await?;
     replace_file(&url_file(home), url.as_str())?;
+    let _ = fs::remove_file(pid_file(home));
     Ok(origin.authority)
 }
 
@@ -79,6 +85,11 @@ pub fn refused() -> Error {
 }
 
 fn saved_url(home: &Home) -> Result<(Url, Origin)> {
+    // The cookie outlives DSH, and any user may listen on the port that it has left.
+    let pid = fs::read_to_string(pid_file(home)).ok().and_then(|pid| pid.parse().ok());
+    if url_file(home).exists() && pid.is_some_and(|pid| !os::process::is_ours(pid)) {
+        return Err(unreachable("it has exited"));
+    }
     let missing = "DSH has left no login; run `yello setup dsh`, then start `dsh web`";
     parse(&fs::read_to_string(url_file(home)).map_err(|_| Error::other(LOGIN_REQUIRED, missing))?)
 }

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Arguments, Call, Effect, Entry, one_of, string};
+use super::{Arguments, Call, Effect, Entry, fit, one_of, string};
 use crate::{
     Result,
     model::WorkStatus,
@@ -29,7 +29,8 @@ impl Arguments for ListAgents {
     }
 
     async fn run(self, call: Call<'_>) -> Result<String> {
-        call.answer(agents::ListAgents { all: self.all.unwrap_or_default() }).await
+        let list = call.perform(agents::ListAgents { all: self.all.unwrap_or_default() }).await?;
+        Ok(fit::agents(list.agents, &call.toolbox.layout))
     }
 }
 

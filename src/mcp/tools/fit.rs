@@ -2,11 +2,12 @@
 //! said to be, with the way to it.
 
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     model::{Presence, render::Layout, text::json_for_a_model},
     ops::{
+        agents::AgentView,
         chats::{Entry, History},
         history::Board,
     },
@@ -77,16 +78,25 @@ pub(super) fn rest_of(entry: Entry, offset: usize, layout: &Layout) -> String {
     json_for_a_model(&json!({ "messages": [Excerpt::within(layout.size - FRAME, entry, offset, layout)] }))
 }
 
-/// The latest messages in up to half the room, and agents in the rest. If those do not fit,
-/// summaries are cut, and then agents are left out: first the offline ones with no mail.
-pub(super) fn board(Board { mut agents, recent }: Board, layout: &Layout) -> String {
+/// The latest messages in up to half the room, and agents in the rest.
+pub(super) fn board(Board { agents, recent }: Board, layout: &Layout) -> String {
     let room = layout.size - FRAME;
     let mut recent: Vec<_> = recent.into_iter().map(|entry| Excerpt::of(entry, 0, PREVIEW)).collect();
     for excerpt in &mut recent {
         excerpt.more_files = Some(excerpt.entry.message.files.0.drain(..).count()).filter(|&count| count > 0);
     }
     recent.drain(..recent.len() - fitting(recent.iter().rev(), room / 2, layout));
-    let room = room - size(&recent, layout);
+    let mut board = roster(agents, room - size(&recent, layout), layout);
+    board["recent"] = json!(recent);
+    json_for_a_model(&board)
+}
+
+pub(super) fn agents(agents: Vec<AgentView>, layout: &Layout) -> String {
+    json_for_a_model(&roster(agents, layout.size - FRAME, layout))
+}
+
+/// If the agents do not fit, summaries are cut, and then agents are left out: first the offline ones with no mail.
+fn roster(mut agents: Vec<AgentView>, room: usize, layout: &Layout) -> Value {
     if size(&agents, layout) > room {
         for summary in agents.iter_mut().filter_map(|agent| agent.summary.as_mut()) {
             if summary.len() > PREVIEW {
@@ -96,11 +106,11 @@ pub(super) fn board(Board { mut agents, recent }: Board, layout: &Layout) -> Str
         agents.sort_by_key(|agent| (agent.presence == Presence::Offline, agent.unread == 0));
     }
     let (shown, left_out) = agents.split_at(fitting(&agents, room, layout));
-    let mut board = json!({ "agents": shown, "recent": recent });
+    let mut roster = json!({ "agents": shown });
     if !left_out.is_empty() {
-        board["moreAgents"] = left_out.len().into();
+        roster["moreAgents"] = left_out.len().into();
     }
-    json_for_a_model(&board)
+    roster
 }
 
 /// How many of the first `items` a list of `room` holds.

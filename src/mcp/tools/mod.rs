@@ -117,7 +117,9 @@ impl Call<'_> {
     }
 }
 
-async fn run<A: Arguments>(call: Call<'_>, arguments: JsonObject) -> Result<String> {
+async fn run<A: Arguments>(call: Call<'_>, mut arguments: JsonObject) -> Result<String> {
+    // Some models fill in every argument. An empty reply must not be taken for one that needs words.
+    arguments.retain(|name, value| value != "" || A::REQUIRED.contains(&name.as_str()));
     let invalid =
         |error| Error::InvalidArgument(format!("{}: {error}; it takes {}", A::NAME, A::properties()));
     serde_json::from_value::<A>(arguments.into()).map_err(invalid)?.run(call).await

@@ -95,15 +95,28 @@ impl Context<'_> {
         Ok(true)
     }
 
+    /// If a message that will never be handed over came from another machine, tells that machine.
+    /// Its sender would otherwise take the gap in the next report for an acknowledged, pruned message.
+    pub(in crate::ops) fn refuse_abroad(&self, message: MessageId, lane: &Lane) -> Result<()> {
+        let Some(from) = self.tx.agent(lane.sender)?.remote else { return Ok(()) };
+        let mut machine = self.tx.machine(from.machine)?;
+        match self.tx.reference_to(message, machine.id)? {
+            Some(Reference::Yours(seq)) if machine.is_member() => {
+                self.dispatch(&mut machine, &Item::Refusal(seq)).map(drop)
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Ends a message that the other machine set aside.
     pub(super) fn handle_refusal(&self, machine: &Machine, seq: Seq) -> Result<()> {
         let Some(message) = self.referred_to(machine, Some(Reference::Yours(seq)))? else { return Ok(()) };
-        let mut lane = self.tx.lane(message.lane)?;
+        let lane = self.tx.lane(message.lane)?;
         if message.outcome.is_none() && message.id > lane.batched_through {
-            lane.dequeue(message.id, message.priority);
-            self.tx.save_lane(&lane)?;
-            self.tx.set_outcome(message.id, Some(Outcome::Refused))?;
-            self.ring_agent(lane.sender)?;
+            self.conclude(&message, Some(Outcome::Refused))?;
+            let text =
+                format!("{} refused {} for {}; it was not delivered.", machine.name, message.id, message.to);
+            self.notify(lane.sender, text, message.kind.expects_an_answer())?;
         }
         Ok(())
     }

@@ -128,8 +128,26 @@ impl Context<'_> {
         for tray in [Tray::Outbox, Tray::Early] {
             self.tx.discard_parcels(tray, machine.id, Seq(i64::MAX))?;
         }
+        if machine.is_member() {
+            self.report_stranded(&machine)?;
+        }
         self.adopt_directory(&machine, &[], Timestamp::default())?;
         self.tx.save_machine(&Machine { state, ..machine })
+    }
+
+    fn report_stranded(&self, machine: &Machine) -> Result<()> {
+        let agents = self.tx.agents()?.into_iter();
+        for agent in agents.filter(|agent| agent.remote.as_ref().is_some_and(|it| it.machine == machine.id)) {
+            for pending in self.pending(agent.id)? {
+                let (count, to) = (pending.waiting_messages(), &agent.handle);
+                let text = format!(
+                    "{to} is no longer in the relay, and had not acknowledged {count} of your messages."
+                );
+                self.notify(pending.lane.sender, text, true)?;
+                self.ring_agent(pending.lane.sender)?;
+            }
+        }
+        Ok(())
     }
 
     /// The founder repeats what it learns, since it may know machines that the teller did not.

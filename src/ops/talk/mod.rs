@@ -226,7 +226,10 @@ impl Context<'_> {
     }
 
     fn cancel_unsent(&self, lane: &Lane) -> Result<()> {
-        let cancel = |id| self.conclude(&self.find_message(id)?, Some(Outcome::Cancelled));
+        let cancel = |id| {
+            self.conclude(&self.find_message(id)?, Some(Outcome::Cancelled))?;
+            self.refuse_abroad(id, lane)
+        };
         self.tx.unsent_messages(lane)?.into_iter().try_for_each(cancel)
     }
 }

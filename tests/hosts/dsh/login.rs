@@ -37,6 +37,7 @@ fn the_cookie_is_private_and_renewed_when_it_must_be() {
     let old_url = dsh.login_url.clone();
     dsh.end(Signal::TERM);
     assert_eq!(home.err(&["talk", "workspaces"]), "dsh_unreachable");
+    assert!(home.run(&["talk", "workspaces"]).message().contains("it has exited"), "the port was tried");
     assert_eq!(dsh.doctor(), [json!({ "name": "dsh extension", "ok": true, "fix": null })]);
     dsh.start();
     home.ok(&["talk", "workspaces"]);
