@@ -130,11 +130,11 @@ impl Context<'_> {
 
     /// Lets through what the loop guard holds to or from `agent`; for the person at the terminal, all of it.
     pub(super) fn release_loops(&self, agent: AgentId) -> Result<()> {
-        for mut lane in self.tx.looped_lanes()? {
-            if [lane.sender, lane.recipient, AgentId::TERMINAL].contains(&agent) {
-                self.release_loop(&mut lane)?;
-                self.release_abroad(&lane)?;
-            }
+        let lanes =
+            if agent == AgentId::TERMINAL { self.tx.looped_lanes() } else { self.tx.looped_lanes_of(agent) };
+        for mut lane in lanes? {
+            self.release_loop(&mut lane)?;
+            self.release_abroad(&lane)?;
         }
         Ok(())
     }

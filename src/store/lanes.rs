@@ -81,6 +81,15 @@ impl Tx<'_> {
         self.rows(select!("INDEXED BY lane_waiting WHERE waiting AND looped > 0"), [], lane)
     }
 
+    /// Those of one agent's chats. Each typed prompt asks, so others' mail must not slow it.
+    pub fn looped_lanes_of(&self, agent: AgentId) -> Result<Vec<Lane>> {
+        self.rows(
+            select!("WHERE chat IN (SELECT chat FROM lane WHERE recipient = ?) AND looped > 0"),
+            [agent],
+            lane,
+        )
+    }
+
     pub fn save_lane(&self, lane: &Lane) -> Result<()> {
         let Lane { id, batched_through, looped_from, looped, trust, listened, .. } = lane;
         let Backlog([low, medium, high, critical]) = lane.backlog;

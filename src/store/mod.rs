@@ -121,7 +121,7 @@ impl Store {
             match attempt() {
                 Err(Error::StoreBusy) if start.elapsed() < self.patience => {
                     thread::sleep(
-                        (start.elapsed() / 16).clamp(Duration::from_micros(50), Duration::from_millis(20)),
+                        (start.elapsed() / 4).clamp(Duration::from_micros(50), Duration::from_millis(10)),
                     );
                 }
                 result => return result,

@@ -12,16 +12,19 @@ use rand::{Rng, SeedableRng, rngs::StdRng, seq::SliceRandom};
 use tempfile::TempDir;
 use yello::{
     model::{
-        AgentId, Batch, Chain, Draft, Hold, Message, MessageId, MessageState, Presence, Timestamp,
+        AgentId, Batch, Chain, Draft, Handle, Hold, Host, Message, MessageId, MessageState, Presence,
+        SessionKey, Timestamp, Workspace,
         relay::{Endpoint, Invite, Payload, PublicKey, Secret, Transit},
+        talk::TalkState,
     },
     ops::{
         Access, Caller, Context, Engine, Operation,
-        agents::{CreateAgent, Profile},
+        agents::{CreateAgent, Profile, UseAgent},
         control::{Action, Steer},
         receipt::{GetReceipt, Report},
-        relay::{Arrival, Collect, Enrol, MakeInvite, Post, Published, Receive},
+        relay::{Arrival, Collect, Enrol, MakeInvite, Post, Published, Receive, Revoke},
         send::SendMessage,
+        talk::{Bind, Control, Recipient},
     },
     os::Home,
 };
@@ -288,4 +291,42 @@ fn a_message_that_is_set_aside_is_refused_and_never_shown_as_acknowledged() {
     let states = ids.map(|id| world.receipt(A, id).state);
     assert_eq!(states, [MessageState::Acknowledged, MessageState::Refused, MessageState::Acknowledged]);
     assert_eq!(world.receipt(A, ids[2]).transit, Some(Transit::Arrived));
+}
+
+fn texts(messages: Vec<Message>) -> Vec<String> {
+    messages.into_iter().map(|message| message.text).collect()
+}
+
+#[test]
+fn mail_cancelled_on_the_other_machine_is_refused_and_never_taken_for_acknowledged() {
+    let mut world = World::new();
+    let workspace = Workspace { directory: "/".into(), repository: "/".into() };
+    let conversation = SessionKey("one".into());
+    world.engines[B].perform(&Caller::session(conversation.clone()), UseAgent("bob".into())).unwrap();
+    let (alias, host, returns) = (Handle("bob".into()), Host::Claude, Recipient::Nobody);
+    world.perform(B, Bind { alias, host, conversation, workspace, last_turn: 0, returns });
+    let dropped = world.send(A, "ann", "bob@b", "dropped", None);
+    world.settle();
+    for state in [TalkState::Completed, TalkState::Active] {
+        world.perform(B, Control { alias: "bob".into(), state });
+    }
+    let read = world.send(A, "ann", "bob@b", "read", None);
+    world.settle();
+    assert_eq!(texts(world.read(B, "bob")), ["read"]);
+    world.settle();
+    assert_eq!(
+        [dropped, read].map(|id| world.receipt(A, id).state),
+        [MessageState::Refused, MessageState::Acknowledged]
+    );
+    assert_eq!(texts(world.read(A, "ann")), ["b refused m1 for bob@b; it was not delivered."]);
+}
+
+#[test]
+fn a_sender_is_told_once_when_its_mail_is_stranded() {
+    let mut world = World::new();
+    world.send(A, "ann", "bob@b", "anyone?", None);
+    world.perform(A, Revoke("b".to_owned().try_into().unwrap()));
+    world.settle();
+    let notice = "bob@b is no longer in the relay, and had not acknowledged 1 of your messages.";
+    assert_eq!(texts(world.read(A, "ann")), [notice]);
 }
