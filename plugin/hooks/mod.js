@@ -47,7 +47,8 @@ async function obey($, { note, notice, log, status }) {
   if (note) await $.session.append({ message: { type: 'user', content: [{ type: 'text', text: note }] } });
   // Not awaited: a notice can wait a long time behind a tool or a dialog.
   if (notice) wake($, notice).catch((error) => debug($, error));
-  if (log) $.ui.log(log);
+  // A moment later, since the redraw would hold up the request to the model.
+  if (log) $.clock.after(250, () => $.ui.log(log));
   if (status !== undefined) $.ui.status(status || undefined);
 }
 
