@@ -325,8 +325,9 @@ fn mail_cancelled_on_the_other_machine_is_refused_and_never_taken_for_acknowledg
 fn a_sender_is_told_once_when_its_mail_is_stranded() {
     let mut world = World::new();
     world.send(A, "ann", "bob@b", "anyone?", None);
-    world.perform(A, Revoke("b".to_owned().try_into().unwrap()));
-    world.settle();
+    for _ in 0..2 {
+        world.perform(A, Revoke("b".to_owned().try_into().unwrap()));
+    }
     let notice = "bob@b is no longer in the relay, and had not acknowledged 1 of your messages.";
     assert_eq!(texts(world.read(A, "ann")), [notice]);
 }
