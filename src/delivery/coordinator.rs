@@ -146,11 +146,14 @@ impl<P: Presenter> Coordinator<P> {
             }
         };
         match next {
-            Next::Present(presentation) => {
+            Next::Present(presentation, rest) => {
                 self.presenter.present(&presentation).await?;
                 let mail = &presentation.mail;
                 tracing::info!(batch = %mail.id, attempt = mail.attempts, path = ?route.path, "presented");
-                Ok(Duration::ZERO)
+                self.events.extend(self.presenter.catch_up().await?);
+                let now = self.presenter.route();
+                let is_as_before = now.open && (now.path, now.generation) == (route.path, route.generation);
+                Ok(if is_as_before && self.events.is_empty() { rest } else { Duration::ZERO })
             }
             Next::Open(sleep) if !route.open => {
                 self.presenter.open().await?;

@@ -126,8 +126,8 @@ pub enum Passed {
 /// What a coordinator should do now.
 #[derive(Debug)]
 pub enum Next {
-    /// Write this to the host. Its attempt has been counted.
-    Present(Box<Presentation>),
+    /// Write this to the host; its attempt has been counted. Nothing more is then due for this long.
+    Present(Box<Presentation>, Duration),
     /// Mail is due, but the route is not open. Look again after this long at most.
     Open(Duration),
     /// Sleep this long, unless rung.
@@ -261,9 +261,13 @@ impl Pass {
                     cx.ring_agent(batch.sender)?;
                 }
                 cx.announce(Topic::Everything);
-                seat.state.rides |= wakes;
+                // Most mail comes alone, and then another pass would find nothing.
+                let others = queues.iter().flat_map(|it| &it.batches).any(|other| other.id != batch.id);
+                let is_alone = queues.len() == 1 && !others && lane.waiting() == 0;
+                let rest = if is_alone { sleep(batch.due_at(&cx.config.retry)) } else { Duration::ZERO };
+                seat.state.rides = !is_alone && (seat.state.rides || wakes);
                 seat.state.empty_watches = 0;
-                Next::Present(Box::new(Presentation { mail, rendered, wakes }))
+                Next::Present(Box::new(Presentation { mail, rendered, wakes }), rest)
             }
         };
         Ok(Passed::Served(summary, next))

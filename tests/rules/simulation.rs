@@ -169,7 +169,7 @@ impl Simulation {
                 .unwrap()
             {
                 Passed::Changed(occupant) => coordinator.serving = occupant,
-                Passed::Served(_, Next::Present(presentation)) => {
+                Passed::Served(_, Next::Present(presentation, _)) => {
                     return Some(Stepped::Presented(presentation.mail));
                 }
                 Passed::Served(_, Next::Rest(sleep)) => return Some(Stepped::Rests(sleep)),
