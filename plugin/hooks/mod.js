@@ -38,8 +38,6 @@ async function wake($, text) {
   const { drop } = await $.prompt.submit({ text, wait: false }).finally(() => (submitting = false));
   // Only the wording tells a standing interrupt from another hook's refusal.
   if (drop?.includes('session was stopped')) await report($, ['interrupt']);
-  // Our own hook has already taken the refused notice for the start of a turn.
-  else if (drop && !inTurn) await report($, ['turn-end']);
 }
 
 /** @param {EngineInterface} $ @param {Order} order */
@@ -87,9 +85,12 @@ export function register(on) {
     const mode = await $.state.get({ plugin: 'engine', key: 'mode' });
     return next(marked({ ...event, yello_mode: mode.value }));
   });
-  on('classic.UserPromptSubmit', (_, event, next) => {
+  on('classic.UserPromptSubmit', async ($, event, next) => {
     promptedSinceLastTurn = true;
-    return next(marked(event));
+    const verdict = await next(marked(event));
+    // Our own hook has taken for the start of a turn what another has refused.
+    if ((verdict.block !== undefined || verdict.preventContinuation) && !inTurn) await report($, ['turn-end']);
+    return verdict;
   });
   on('turn.start', async ($, event, next) => {
     inTurn ||= !event.agentId;

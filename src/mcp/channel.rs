@@ -52,13 +52,13 @@ pub async fn run_pinned(desk: Desk, seat: SeatSpec, stop: impl Future<Output = (
 /// The seat's server and presenter, and the URL of its stream.
 async fn assemble(desk: &Desk, seat: &SeatKey) -> Result<(Server, ClaudePresenter, String)> {
     let stream = Stream::listen(desk.clone(), seat.clone()).await?;
-    let (initialized, client) = watch::channel(None);
+    let (progress, handshake) = watch::channel(claude::Handshake::default());
     let (caller, url) = (Caller::Seat(seat.clone()), stream.url().to_owned());
     let server = Server {
         toolbox: Toolbox { desk: desk.clone(), layout: claude::TOOL_RESULT },
         identify: Box::new(move |_, _| Ok(caller.clone())),
         instructions: claude::INSTRUCTIONS,
-        channel: Some(initialized),
+        channel: Some(progress),
     };
-    Ok((server, ClaudePresenter::new(stream, client), url))
+    Ok((server, ClaudePresenter::new(stream, handshake), url))
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use rmcp::{
-    ErrorData, Peer, RoleServer, ServerHandler, ServiceExt,
+    ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ExperimentalCapabilities,
         Implementation, JsonObject, ListToolsResult, PaginatedRequestParams, ProtocolVersion,
@@ -14,7 +14,11 @@ use rmcp::{
 use tokio::sync::watch;
 
 use super::{Toolbox, transport};
-use crate::{Error, Result, hosts::dsh, ops::Caller};
+use crate::{
+    Error, Result,
+    hosts::{claude::Handshake, dsh},
+    ops::Caller,
+};
 
 /// Says who makes a tool call, given its `_meta` and the call, or refuses it.
 pub type Identify = Box<dyn Fn(&JsonObject, &CallToolRequestParams) -> Result<Caller> + Send + Sync>;
@@ -25,8 +29,8 @@ pub struct Server {
     pub identify: Identify,
     /// Always in the model's context, so every byte counts.
     pub instructions: &'static str,
-    /// Set to declare Claude Code's channel. It is given the client once that has initialized.
-    pub channel: Option<watch::Sender<Option<Peer<RoleServer>>>>,
+    /// Set to declare Claude Code's channel. It is told how far the handshake has come.
+    pub channel: Option<watch::Sender<Handshake>>,
 }
 
 impl Server {
@@ -62,7 +66,7 @@ impl ServerHandler for Server {
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
         if let Some(channel) = &self.channel {
-            channel.send_replace(Some(context.peer));
+            channel.send_modify(|handshake| handshake.client = Some(context.peer));
         }
     }
 
@@ -71,6 +75,9 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
+        if let Some(channel) = &self.channel {
+            channel.send_modify(|handshake| handshake.has_tools = true);
+        }
         Ok(ListToolsResult::with_all_items(self.toolbox.list()))
     }
 

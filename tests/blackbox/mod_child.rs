@@ -94,3 +94,18 @@ fn it_exits_with_its_host_and_at_once_when_switched_off() {
     let mut bob = Session::named(&bare_home().with_config("auto_stream = false"), "bob");
     bob.host.mod_child().0.await_exit();
 }
+
+#[test]
+fn the_model_is_not_woken_before_the_host_has_the_tools() {
+    let home = home().with_agents(&["bob"]);
+    home.send("bob", "first");
+    let mut host = Host::new(&home, "one", &[("YELLO_AGENT", "bob")]);
+    host.hook("session-start", "SessionStart", json!({"source": "startup", "yello_mod": true}));
+    let ((_channel, mut mcp), (_child, lines)) = (host.spawn_channel(), host.mod_child());
+    // The mod's first order, after which it would have been given the batch.
+    lines.next();
+    home.send("bob", "second");
+    mcp.initialize();
+    mcp.request("tools/list", json!({}));
+    assert_eq!(Batch::parse(text(&next_note(&lines)["note"])).texts(), ["first", "second"]);
+}

@@ -10,7 +10,7 @@ mod setup;
 
 use std::time::Duration;
 
-pub use presenter::ClaudePresenter;
+pub use presenter::{ClaudePresenter, Handshake};
 pub use setup::INTEGRATION;
 
 use crate::{

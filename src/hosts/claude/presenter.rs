@@ -28,17 +28,29 @@ const MONITOR: Layout = Layout { line: 500, size: 2_750, width: char::len_utf16,
 /// The host takes notes of any size. This one holds the longest message of ordinary lines.
 const MOD: Layout = Layout::bytes(150_000);
 
+/// How long the mod's first notice waits for a host that is slow to ask for the tools, or never does.
+const TOOLS_GRACE: Duration = Duration::from_secs(5);
+
+/// How far the host has come with the MCP server.
+#[derive(Default)]
+pub struct Handshake {
+    /// Set once it has initialized.
+    pub client: Option<Peer<RoleServer>>,
+    /// A model that is woken before this has nothing to acknowledge with.
+    pub has_tools: bool,
+}
+
 /// Presents to one Claude Code process.
 pub struct ClaudePresenter {
     stream: Stream,
-    /// The MCP client, once it has initialized.
-    client: watch::Receiver<Option<Peer<RoleServer>>>,
+    handshake: watch::Receiver<Handshake>,
+    started: Instant,
     /// A notification that the host has not taken. No further attempt is used while it stalls.
     stalled: Option<JoinHandle<()>>,
     greeted: u64,
     pace: Pace,
-    /// Set while the route that the coordinator last saw was closed for the pace.
-    paced_until: Option<Instant>,
+    /// When the stream, which the coordinator last saw closed, opens by itself.
+    opens_at: Option<Instant>,
     /// What the mod shows under the prompt.
     status: String,
 }
@@ -57,10 +69,20 @@ struct Order<'a> {
 }
 
 impl ClaudePresenter {
-    /// Presents on `stream`, or through `client` once there is one.
-    pub fn new(stream: Stream, client: watch::Receiver<Option<Peer<RoleServer>>>) -> Self {
-        let pace = Pace::new(Instant::now());
-        Self { stream, client, stalled: None, greeted: 0, pace, paced_until: None, status: String::new() }
+    /// Presents on `stream`, or through the MCP client once there is one.
+    pub fn new(stream: Stream, handshake: watch::Receiver<Handshake>) -> Self {
+        let started = Instant::now();
+        let pace = Pace::new(started);
+        Self {
+            stream,
+            handshake,
+            started,
+            stalled: None,
+            greeted: 0,
+            pace,
+            opens_at: None,
+            status: String::new(),
+        }
     }
 
     /// Closes the stream.
@@ -69,7 +91,7 @@ impl ClaudePresenter {
     }
 
     async fn notify(&mut self, Presentation { mail, rendered, .. }: &Presentation) {
-        let Some(client) = self.client.borrow().clone() else { return };
+        let Some(client) = self.handshake.borrow().client.clone() else { return };
         let meta = json!({ "batch": mail.id, "receipt": mail.receipt, "chat": mail.chat });
         let params = json!({ "content": rendered.text, "meta": meta });
         let notification = CustomNotification::new("notifications/claude/channel", Some(params));
@@ -85,15 +107,17 @@ impl ClaudePresenter {
 impl Presenter for ClaudePresenter {
     fn route(&mut self) -> Route {
         let is_greeted = self.greeted == self.stream.generation();
-        let is_monitor = self.stream.subscriber() == Some(Path::Monitor);
-        self.paced_until =
-            Some(self.pace.next()).filter(|&next| is_monitor && is_greeted && next > Instant::now());
+        let handshake = self.handshake.borrow_and_update();
+        let opens_at = match self.stream.subscriber() {
+            Some(Path::Monitor) if is_greeted => Some(self.pace.next()),
+            Some(Path::Mod) if !handshake.has_tools => Some(self.started + TOOLS_GRACE),
+            _ => None,
+        };
+        self.opens_at = opens_at.filter(|&at| at > Instant::now());
         let (path, layout, open) = match self.stream.subscriber() {
-            Some(Path::Monitor) => (Some(Path::Monitor), MONITOR, self.paced_until.is_none()),
-            Some(path) => (Some(path), MOD, true),
-            None if self.client.borrow_and_update().is_some() => {
-                (Some(Path::Channel), TOOL_RESULT, self.stalled.is_none())
-            }
+            Some(Path::Monitor) => (Some(Path::Monitor), MONITOR, self.opens_at.is_none()),
+            Some(path) => (Some(path), MOD, self.opens_at.is_none()),
+            None if handshake.client.is_some() => (Some(Path::Channel), TOOL_RESULT, self.stalled.is_none()),
             None => (None, TOOL_RESULT, false),
         };
         Route { path, layout, open, generation: self.stream.generation() }
@@ -123,8 +147,8 @@ impl Presenter for ClaudePresenter {
     async fn changed(&mut self) {
         tokio::select! {
             () = self.stream.changed() => {}
-            Ok(()) = self.client.changed() => {}
-            Some(()) = OptionFuture::from(self.paced_until.map(time::sleep_until)) => {}
+            Ok(()) = self.handshake.changed() => {}
+            Some(()) = OptionFuture::from(self.opens_at.map(time::sleep_until)) => {}
             Some(_) = OptionFuture::from(self.stalled.as_mut()) => self.stalled = None,
         }
     }

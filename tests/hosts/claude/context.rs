@@ -1,5 +1,6 @@
 //! What the plugin costs in the model's context.
 
+use yello_testkit::eventually;
 use yello_testkit::real::claude::TOOL_PREFIX;
 
 use super::{live_session, receive};
@@ -8,9 +9,11 @@ use super::{live_session, receive};
 #[test]
 #[ignore = "needs the real host"]
 fn always_loaded_text_is_under_1800_bytes() {
-    let (_claude, session) = live_session();
-
-    let request = session.turn("hello");
+    // The host does not wait for its servers, and nothing tells when it has taken in their tools.
+    let request = eventually("a first request that has the tools", || {
+        let (_claude, session) = live_session();
+        Some(session.turn("hello")).filter(|request| request.body["tools"].to_string().contains(TOOL_PREFIX))
+    });
 
     let tools = request.body["tools"].as_array().unwrap().iter();
     let tools: Vec<_> =

@@ -218,3 +218,23 @@ fn a_change_of_permission_mode_is_followed_while_idle() {
     assert_eq!(send()["sent"][0]["state"], "held");
     assert_eq!(session.model.requests().len(), 1, "no hook has run since the change");
 }
+
+#[test]
+#[ignore = "needs the real host"]
+fn a_prompt_that_another_hook_refuses_leaves_the_session_idle() {
+    let claude = Claude::set_up(&home());
+    let mut settings = claude.settings();
+    // Slow, so that Yello's own hook is seen to run first.
+    let refuse = "until [ -e ~/go ]; do sleep 0.05; done; echo not now >&2; exit 2";
+    settings["hooks"] = json!({"UserPromptSubmit": [{"hooks": [{"type": "command", "command": refuse}]}]});
+    claude.write_settings(&settings);
+    let session = claude.start("app");
+    session.await_subscriber("mod");
+
+    session.say("hello");
+    session.await_presence("busy");
+    std::fs::write(claude.home.root().join("go"), "").unwrap();
+
+    session.await_presence("idle");
+    assert!(session.model.requests().is_empty());
+}

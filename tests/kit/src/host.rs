@@ -161,6 +161,7 @@ impl Host {
     pub fn channel(&mut self) -> (HostChild, Mcp) {
         let (child, mut mcp) = self.spawn_channel();
         mcp.initialize();
+        mcp.request("tools/list", json!({}));
         (child, mcp)
     }
 
