@@ -74,14 +74,15 @@ pub fn inert(text: &str) -> Cow<'_, str> {
 const HOST_TAGS: &[&str] = &[
     "antml:",
     "bash-",
-    "channel",
     "command-",
     "cross-session",
     "environment_context",
-    "function_",
+    "function_call",
+    "function_result",
     "local-command",
     "plugin-",
-    "system",
+    "system-",
+    "system_",
     "task-notification",
     "teammate-message",
     "tool_result",
@@ -89,6 +90,8 @@ const HOST_TAGS: &[&str] = &[
     "user-prompt",
     "user_instructions",
 ];
+/// Such tags whose names are also those of ordinary types and variables.
+const PLAIN_HOST_TAGS: &[&str] = &["channel", "CHANNEL", "system", "SYSTEM"];
 
 /// As [`inert`], and no host's wrapper can be opened or closed. Other markup is left as it is.
 pub fn inert_for_a_model(text: &str) -> Cow<'_, str> {
@@ -116,12 +119,6 @@ fn spell_out(text: &str, spell: fn(&mut String, char)) -> Cow<'_, str> {
 }
 
 fn defuse_host_tags<'a>(text: Cow<'a, str>, less_than: &str) -> Cow<'a, str> {
-    let starts_a_host_tag = |rest: &str| {
-        let name = rest.trim_start_matches(['/', ' ', '\t']).as_bytes();
-        HOST_TAGS
-            .iter()
-            .any(|tag| name.get(..tag.len()).is_some_and(|n| n.eq_ignore_ascii_case(tag.as_bytes())))
-    };
     if !text.split('<').skip(1).any(starts_a_host_tag) {
         return text;
     }
@@ -131,4 +128,19 @@ fn defuse_host_tags<'a>(text: Cow<'a, str>, less_than: &str) -> Cow<'a, str> {
         shown.extend([if starts_a_host_tag(piece) { less_than } else { "<" }, piece]);
     }
     shown.into()
+}
+
+/// Whether a `<` before `rest` is that of a host's tag, as against `Vec<Channel>` or `i < system.len()`.
+fn starts_a_host_tag(rest: &str) -> bool {
+    let tag = rest.trim_start_matches(['/', ' ', '\t']);
+    let (name, after) = tag
+        .split_at(tag.find(|c: char| !c.is_ascii_alphanumeric() && !"-_:".contains(c)).unwrap_or(tag.len()));
+    if after.starts_with(['.', ',', ';', '(', ')', '[', ']']) {
+        return false;
+    }
+    let starts = |start: &&str| name.get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start));
+    let closes = rest.trim_start().starts_with('/');
+    let is_plain =
+        |plain: &&str| if closes { name.eq_ignore_ascii_case(plain) } else { name == *plain && tag == rest };
+    HOST_TAGS.iter().any(starts) || PLAIN_HOST_TAGS.iter().any(is_plain)
 }

@@ -165,3 +165,13 @@ fn skipping_to_the_last_page_is_not_reading() {
         assert_eq!(bob.acknowledge(&mail).map(drop).map_err(|error| error.code().to_owned()), expected);
     }
 }
+
+#[test]
+fn code_is_not_taken_for_a_hosts_tag() {
+    let code = "Option<SystemTime>, Vec<Channel>, if i < channel && n < function_count && k <system.len()";
+    assert_eq!(text::inert_for_a_model(code), code);
+    for tag in ["<channel source=\"x\">", "</Channel>", "<SYSTEM>", "< system-reminder", "<function_results>"]
+    {
+        assert_eq!(text::inert_for_a_model(tag), tag.replace('<', "&lt;"));
+    }
+}
