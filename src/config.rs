@@ -59,11 +59,17 @@ impl Config {
             let line = before.matches('\n').count() + 1;
             // A value may span lines, so its key is on the nearest line above that has one.
             let upwards = source.lines().take(line).collect::<Vec<_>>().into_iter().rev();
-            let key = upwards.filter_map(|line| line.split_once('=')).map(|(key, _)| key.trim()).next();
+            let key = upwards.filter_map(key_of).next();
             let key = key.map(|key| format!(", at or after key `{key}`")).unwrap_or_default();
             format!("line {line}{key}: {}", error.message().trim())
         })
     }
+}
+
+/// The key that a line sets, or the table that it opens.
+fn key_of(line: &str) -> Option<&str> {
+    let table = line.trim().strip_prefix('[').filter(|name| name.starts_with(char::is_alphabetic));
+    table.map_or(line.split_once('='), |name| name.split_once(']')).map(|(key, _)| key.trim())
 }
 
 #[derive(Deserialize)]

@@ -22,12 +22,14 @@ pub enum Error {
     UnknownChat(String),
     #[error("you have no batch {0}; poll shows those that wait")]
     UnknownBatch(String),
-    #[error("there is no message {0}; ids look like m41")]
+    #[error("there is no message {0}, or it was pruned; ids look like m41")]
     UnknownMessage(String),
     #[error("{handle:?} cannot be a handle: {why}")]
     InvalidHandle { handle: String, why: &'static str },
     #[error("an agent is called {0} already; choose another name, or take it up with `yello agent use {0}`")]
     AgentExists(Handle),
+    #[error("{former} is a former handle of {present}, and still reaches it; choose another name")]
+    FormerHandle { former: Handle, present: Handle },
     #[error("{0} reaches nobody; `yello agent list` (list_agents) shows who there is")]
     NoRecipients(String),
     #[error("{0} is completed and takes no more messages; start another conversation")]

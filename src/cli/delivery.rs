@@ -196,8 +196,9 @@ fn status(shell: &mut Shell, request: GetStatus) -> Result<()> {
         Caller::Shell { agent: Some(name), .. } => {
             note.agent.as_ref().is_some_and(|it| it.0.eq_ignore_ascii_case(Handle::bare(name)))
         }
-        Caller::Shell { sessions, .. } => {
-            note.session.as_ref().is_some_and(|session| sessions.contains(session))
+        Caller::Shell { session: session @ Some(_), .. } => note.session == *session,
+        Caller::Shell { inherited, .. } => {
+            note.session.as_ref().is_some_and(|session| inherited.sessions.contains(session))
         }
         Caller::Seat(seat) => note.seat == *seat,
     };

@@ -20,18 +20,18 @@ mod talk;
 
 use std::{env, process::ExitCode};
 
-use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind};
 use serde::Serialize;
 
 use self::{output::Output, show::Show};
 use crate::{
     Result,
     delivery::forward::{Forwarded, Remote},
-    hosts::{SESSION_VARIABLES, dsh},
+    hosts::{CHOSEN_SESSION, SESSION_VARIABLES, dsh},
     mcp,
     model::SessionKey,
     ops::{
-        Caller, Engine, Operation,
+        Caller, Engine, Inherited, Operation,
         receipt::{Cancel, GetReceipt},
     },
     os::{self, Home},
@@ -53,7 +53,7 @@ struct Cli {
 #[command(next_help_heading = "Global options")]
 struct Global {
     /// Act as this agent, which no other live session may hold
-    #[arg(long = "as", global = true, value_name = "HANDLE", conflicts_with = "session")]
+    #[arg(long = "as", global = true, value_name = "HANDLE")]
     agent: Option<String>,
     /// Act as this session's agent
     #[arg(long, global = true, value_name = "KEY")]
@@ -174,7 +174,7 @@ pub fn definition() -> clap::Command {
 pub fn main() -> ExitCode {
     let (Cli { command, global }, name) = match parse() {
         Ok(parsed) => parsed,
-        Err(error) => return output::usage(&error),
+        Err(error) => return output::usage(&error, attempted_command()),
     };
     let output = Output::new(name, global.pretty, global.no_pretty);
     match run(command, global, output.clone()) {
@@ -190,7 +190,15 @@ fn parse() -> Result<(Cli, String), clap::Error> {
         return Ok((Cli { command, global: Global::default() }, "hooks prompt-check".into()));
     }
     let matches = definition().try_get_matches()?;
-    Ok((Cli::from_arg_matches(&matches)?, command_name(&matches)))
+    let cli = Cli::from_arg_matches(&matches)?;
+    // clap would not see this conflict with the subcommand between the two.
+    if cli.global.agent.is_some() && cli.global.session.is_some() {
+        return Err(clap::Error::raw(ErrorKind::ArgumentConflict, "give --as or --session, not both"));
+    }
+    if let Command::Send(send) = &cli.command {
+        send.check_text()?;
+    }
+    Ok((cli, command_name(&matches)))
 }
 
 fn run(command: Command, global: Global, output: Output) -> Result<ExitCode> {
@@ -225,12 +233,12 @@ fn run(command: Command, global: Global, output: Output) -> Result<ExitCode> {
 
 impl Global {
     fn caller(self) -> Caller {
-        let sessions = self.session.map_or_else(inherited_sessions, |session| vec![SessionKey(session)]);
-        Caller::Shell {
-            agent: self.agent,
-            sessions,
+        let inherited = Inherited {
+            sessions: inherited_sessions(),
+            first_is_chosen: os::variable(CHOSEN_SESSION).is_some(),
             pid: os::variable("CLAUDE_PID").and_then(|pid| pid.parse().ok()),
-        }
+        };
+        Caller::Shell { agent: self.agent, session: self.session.map(SessionKey), inherited }
     }
 }
 
@@ -251,6 +259,12 @@ fn inherited_sessions() -> Vec<SessionKey> {
         }
     }
     sessions
+}
+
+/// As much of a command's name as arguments that do not parse show.
+fn attempted_command() -> String {
+    let matches = definition().ignore_errors(true).disable_help_flag(true).try_get_matches();
+    matches.map(|matches| command_name(&matches)).unwrap_or_default()
 }
 
 /// Such as `delivery ticket`.

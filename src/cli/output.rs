@@ -64,16 +64,13 @@ impl Output {
 }
 
 /// Prints help, or what is wrong with the arguments.
-pub(super) fn usage(error: &clap::Error) -> ExitCode {
+pub(super) fn usage(error: &clap::Error, command: String) -> ExitCode {
     if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
         error.exit();
     }
     let given = |flag: &str| env::args_os().any(|argument| argument == flag);
-    let words = env::args_os().skip(1).filter_map(|word| word.into_string().ok());
-    let command = words.take(1).filter(|word| !word.starts_with('-')).collect();
     let message = error.to_string().trim_start_matches("error: ").trim_end().to_owned();
-    Output::new(command, given("--pretty"), given("--no-pretty"))
-        .failure(&Error::Other { code: "usage".into(), message });
+    Output::new(command, given("--pretty"), given("--no-pretty")).failure(&Error::other("usage", message));
     ExitCode::from(2)
 }
 

@@ -1,8 +1,8 @@
 //! `yello send`.
 
-use std::{ffi::OsString, path::PathBuf, time::Duration};
+use std::{env, ffi::OsString, path::PathBuf, time::Duration};
 
-use clap::{Args, ValueEnum};
+use clap::{Args, ValueEnum, error::ErrorKind};
 use serde::Serialize;
 
 use super::{Shell, Show, input, show};
@@ -72,6 +72,17 @@ struct Exchange {
 }
 
 impl Send {
+    /// A message may start with a hyphen, but one word that looks like an option is a mistyped one.
+    pub(super) fn check_text(&self) -> Result<(), clap::Error> {
+        let text = self.text.as_ref().and_then(|text| text.to_str()).unwrap_or_default();
+        let is_option = text.strip_prefix("--").is_some_and(|name| name.starts_with(char::is_alphabetic));
+        if is_option && !text.contains(char::is_whitespace) && !env::args_os().any(|word| word == "--") {
+            let advice = format!("there is no option {text}; to send that as the message, put -- before it");
+            return Err(clap::Error::raw(ErrorKind::UnknownArgument, advice));
+        }
+        Ok(())
+    }
+
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
         let draft = Draft {
             text: input::body(self.text, self.file)?.ok_or(Error::EmptyMessage)?,

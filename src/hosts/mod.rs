@@ -17,6 +17,9 @@ use setup::Integration;
 pub const INTEGRATIONS: &[Integration] =
     &[claude::INTEGRATION, codex::INTEGRATION, pi::INTEGRATION, dsh::INTEGRATION];
 
+/// The variable in which a user or a script names a session.
+pub const CHOSEN_SESSION: &str = "YELLO_AGENT_SESSION";
+
 /// The variables in which hosts tell a shell its session, in order of precedence.
 pub const SESSION_VARIABLES: &[&str] =
-    &["YELLO_AGENT_SESSION", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "PI_SESSION_ID", "DSH_SESSION_ID"];
+    &[CHOSEN_SESSION, "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID", "PI_SESSION_ID", "DSH_SESSION_ID"];

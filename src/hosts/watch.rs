@@ -23,7 +23,11 @@ pub async fn run(mut engine: Engine, caller: &Caller) -> Result<()> {
     let agent = engine.perform(caller, FreeAgent)?;
     // A watch that is restarted is the same session, and keeps its receipts.
     let session = match caller {
-        Caller::Shell { agent: None, sessions, .. } if !sessions.is_empty() => agent.owner,
+        Caller::Shell { agent: None, session, inherited }
+            if session.is_some() || !inherited.sessions.is_empty() =>
+        {
+            agent.owner
+        }
         _ => None,
     };
     let session = session.unwrap_or_else(|| SessionKey(format!("watch:{}", agent.id.0)));

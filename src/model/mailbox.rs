@@ -1,7 +1,8 @@
 //! Who serves an agent's mail, and why some of it is kept back.
 
 use super::{
-    Agent, AgentId, ChatId, Handle, Host, Lane, Listening, MessageId, Presence, Seat, Timestamp, Trust, words,
+    Agent, AgentId, AgentKind, ChatId, Handle, Host, Lane, Listening, MessageId, Presence, Seat, Timestamp,
+    Trust, words,
 };
 
 /// An agent with its live seats.
@@ -61,6 +62,7 @@ impl Mailbox {
         };
         match self.seat_for(lane.chat) {
             _ if self.is_barred(lane) => Some(Hold::Permission),
+            _ if self.agent.paused && self.agent.kind == AgentKind::Delegate => Some(Hold::TaskPaused),
             _ if self.agent.paused => Some(Hold::Paused),
             Some(seat) if seat.chat.is_some() && seat.host == Host::Shell => Some(Hold::Claimed),
             _ if !listens => Some(Hold::NotListening),
@@ -74,7 +76,7 @@ impl Mailbox {
 words! {
     /// Why mail is kept back, with what most needs the user first. No attempt is used meanwhile.
     #[derive(PartialOrd, Ord)]
-    pub enum Hold { Permission, Loop, Paused, Claimed, NotListening, Interrupted, NonInteractive }
+    pub enum Hold { Permission, Loop, Paused, TaskPaused, Claimed, NotListening, Interrupted, NonInteractive }
 }
 
 impl Hold {
@@ -87,14 +89,20 @@ impl Hold {
             ),
             Self::Loop => format!(
                 "{from} and {to} may be in a loop of quick answers (loop_limit); \
-                 a typed prompt at either end or `yello delivery resume` lets it through"
+                 it waits until the user types a prompt at either end or runs `yello delivery resume`"
             ),
             Self::Paused => {
                 format!("{to} is paused until `yello delivery resume`, in its session or with --all")
             }
-            Self::Claimed => {
-                format!("a shell took this chat from {to}'s session with `yello delivery recover`")
+            Self::TaskPaused => {
+                format!(
+                    "{to} is paused until talk_delivery_control (`yello talk delivery-control`) makes it active"
+                )
             }
+            Self::Claimed => format!(
+                "a shell took this chat from {to}'s session; \
+                 `yello delivery recover` in that session, or its next start, takes it back"
+            ),
             Self::NotListening => format!("{to} is not listening to {from}; see `yello delivery listen`"),
             Self::Interrupted => format!("the user interrupted {to}; mail waits for their next prompt"),
             Self::NonInteractive => {

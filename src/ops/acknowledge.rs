@@ -51,9 +51,18 @@ impl Operation for Acknowledge {
             cx.announce(Topic::Agent(lane.sender));
         }
         let waiting = lane.waiting() + cx.tx.count_messages_after(&batch)?;
-        let sent = self.reply.map(|text| reply(text, &batch, &actor, cx)).transpose()?;
+        let sent =
+            self.reply.map(|text| reply(text, &batch, &actor, cx)).transpose().map_err(refused_reply)?;
         Ok(Acknowledged { acknowledged: true, already, sent: sent.into_iter().collect(), waiting })
     }
+}
+
+/// The caller must learn that the acknowledgment fell with the reply.
+fn refused_reply(error: Error) -> Error {
+    if error.is_from_the_store() {
+        return error;
+    }
+    Error::other(error.code(), format!("{error}. Nothing was acknowledged: repeat this with no reply"))
 }
 
 /// Answers the batch's last message, unless the same words already have.

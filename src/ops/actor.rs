@@ -15,25 +15,39 @@ pub enum Caller {
     Shell {
         /// The agent that it asked to act as.
         agent: Option<String>,
-        /// The sessions that it may be running in, best first.
-        sessions: Vec<SessionKey>,
-        /// Its host's pid, which tells apart two processes that resumed one session.
-        pid: Option<i32>,
+        /// The session that it asked to act for.
+        session: Option<SessionKey>,
+        inherited: Inherited,
     },
+}
+
+/// What a command's environment says about where it runs.
+#[derive(Clone, Debug)]
+pub struct Inherited {
+    /// Best first. Hosts that were started from one another each leave one, which may have ended since.
+    pub sessions: Vec<SessionKey>,
+    /// The first was set on purpose, so it holds even if it is not live and another is.
+    pub first_is_chosen: bool,
+    /// Its host's pid, which tells apart two processes that resumed one session.
+    pub pid: Option<i32>,
+}
+
+impl Inherited {
+    const NOTHING: Self = Self { sessions: Vec::new(), first_is_chosen: false, pid: None };
 }
 
 impl Caller {
     /// A person or a script, in no session.
-    pub const TERMINAL: Self = Self::Shell { agent: None, sessions: Vec::new(), pid: None };
+    pub const TERMINAL: Self = Self::Shell { agent: None, session: None, inherited: Inherited::NOTHING };
 
     /// A command in no session that acts as `agent`.
     pub fn agent(agent: &str) -> Self {
-        Self::Shell { agent: Some(agent.to_owned()), sessions: Vec::new(), pid: None }
+        Self::Shell { agent: Some(agent.to_owned()), session: None, inherited: Inherited::NOTHING }
     }
 
     /// A command in `session`.
     pub fn session(session: SessionKey) -> Self {
-        Self::Shell { agent: None, sessions: vec![session], pid: None }
+        Self::Shell { agent: None, session: Some(session), inherited: Inherited::NOTHING }
     }
 }
 
@@ -140,8 +154,17 @@ impl Context<'_> {
 
     /// The session that the caller runs in, if it runs in one.
     pub(super) fn place(&self) -> Result<Option<Place>> {
-        let (sessions, pid) = match self.caller {
-            Caller::Shell { sessions, pid, .. } => (sessions, *pid),
+        let inherited = match self.caller {
+            Caller::Shell { session: None, inherited, .. } => inherited,
+            Caller::Shell { session: Some(session), inherited, .. } => {
+                let (live, place) = self.place_of(session, inherited)?;
+                // One live session may look at another, but not speak or take mail for it.
+                let is_foreign = live && !inherited.sessions.contains(session);
+                if is_foreign && self.access.writes() && !self.enclosing_seats()?.is_empty() {
+                    return Err(owned_elsewhere("that agent", Some(session)));
+                }
+                return Ok(Some(place));
+            }
             Caller::Seat(key) => {
                 let seat = self.tx.seat(key)?;
                 let session = seat.as_ref().and_then(|seat| seat.session.clone());
@@ -149,21 +172,32 @@ impl Context<'_> {
                 return Ok(Some(Place { session, seat }));
             }
         };
-        let mut places = Vec::new();
-        for session in sessions {
-            let seats =
-                self.tx.seats_of_session(session)?.into_iter().map(|seat| (self.is_live(&seat), seat));
-            let is_own = |seat: &Seat| seat.process.is_some_and(|process| Some(process.pid) == pid);
-            let (live, seat) = seats.min_by_key(|(live, seat)| (!is_own(seat), !live, seat.id)).unzip();
-            places.push((live == Some(true), Place { session: session.clone(), seat }));
+        let places = self.inherited_places(inherited)?;
+        let mut live = places.iter().filter(|(live, _)| *live).map(|(_, place)| &place.session);
+        if let Some((one, other)) = live.next().zip(live.next()) {
+            return Err(Error::SessionAmbiguous(one.clone(), other.clone()));
         }
-        places.sort_by_key(|(live, _)| !live);
-        match places.as_slice() {
-            [(true, one), (true, other), ..] => {
-                Err(Error::SessionAmbiguous(one.session.clone(), other.session.clone()))
-            }
-            _ => Ok(places.into_iter().next().map(|(_, place)| place)),
-        }
+        let best = places.into_iter().min_by_key(|(live, _)| !live && !inherited.first_is_chosen);
+        Ok(best.map(|(_, place)| place))
+    }
+
+    /// The live seats that a command runs inside, whomever it acts as.
+    pub(super) fn enclosing_seats(&self) -> Result<Vec<Seat>> {
+        let Caller::Shell { inherited, .. } = self.caller else { return Ok(Vec::new()) };
+        let live = self.inherited_places(inherited)?.into_iter().filter(|(live, _)| *live);
+        Ok(live.filter_map(|(_, place)| place.seat).collect())
+    }
+
+    fn inherited_places(&self, inherited: &Inherited) -> Result<Vec<(bool, Place)>> {
+        inherited.sessions.iter().map(|session| self.place_of(session, inherited)).collect()
+    }
+
+    /// Whether the session is live, and where it is.
+    fn place_of(&self, session: &SessionKey, inherited: &Inherited) -> Result<(bool, Place)> {
+        let seats = self.tx.seats_of_session(session)?.into_iter().map(|seat| (self.is_live(&seat), seat));
+        let is_own = |seat: &Seat| seat.process.is_some_and(|process| Some(process.pid) == inherited.pid);
+        let (live, seat) = seats.min_by_key(|(live, seat)| (!is_own(seat), !live, seat.id)).unzip();
+        Ok((live == Some(true), Place { session: session.clone(), seat }))
     }
 
     fn act_from(&self, Place { session, seat }: Place) -> Result<Actor> {
@@ -182,7 +216,7 @@ impl Context<'_> {
         agent.check_is_local()?;
         let own = place.and_then(|place| place.seat);
         // A model must not pass for the person, whose messages no guard holds.
-        if agent.id == AgentId::TERMINAL && own.as_ref().is_some_and(|seat| self.is_live(seat)) {
+        if agent.id == AgentId::TERMINAL && !self.enclosing_seats()?.is_empty() {
             return Err(Error::UserOnly);
         }
         let mailbox = self.mailbox_of(agent)?;

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::{
-    Access, Context, Operation,
+    Access, Actor, Context, Operation,
     actor::{Place, pinned},
 };
 use crate::{
@@ -56,7 +56,7 @@ impl Context<'_> {
     /// Gives the agent a new handle. The old one still reaches it.
     pub fn rename(&self, agent: &mut Agent, handle: Handle) -> Result<()> {
         if let Some(other) = self.tx.agent_named(&handle.0)?.filter(|other| other.id != agent.id) {
-            return Err(Error::AgentExists(other.handle));
+            return Err(taken(handle, other));
         }
         self.tx.add_name(&handle, agent.id)?;
         agent.handle = handle;
@@ -68,7 +68,15 @@ impl Context<'_> {
     }
 }
 
-/// What can be said about an agent. What is none stays as it is.
+/// Why `handle`, which reaches `holder`, is not to be had.
+fn taken(handle: Handle, holder: Agent) -> Error {
+    match handle.0.eq_ignore_ascii_case(&holder.handle.0) {
+        true => Error::AgentExists(holder.handle),
+        false => Error::FormerHandle { former: handle, present: holder.handle },
+    }
+}
+
+/// What can be said about an agent. What is none stays as it is, but a new status ends the old summary.
 #[derive(Debug, Default)]
 pub struct Profile {
     /// Also makes the agent persistent.
@@ -104,13 +112,15 @@ impl Profile {
             }
             agent.workspace = Some(workspace::at(directory));
         }
+        if self.status.is_some_and(|status| Some(status) != agent.status) {
+            (agent.status, agent.summary) = (self.status, None);
+        }
         if let Some(summary) = self.summary {
             if summary.chars().count() > Agent::MAX_SUMMARY {
                 return invalid(&format!("a summary is at most {} characters", Agent::MAX_SUMMARY));
             }
             agent.summary = Some(summary).filter(|summary| !summary.is_empty());
         }
-        agent.status = self.status.or(agent.status);
         cx.tx.save_agent(&agent)?;
         cx.announce(Topic::Everything);
         cx.one(agent)
@@ -131,7 +141,7 @@ impl Operation for CreateAgent {
     fn run(self, cx: &Context<'_>) -> Result<OneAgent> {
         let handle = Handle::parse(&self.name)?;
         if let Some(existing) = cx.tx.agent_named(&handle.0)? {
-            return Err(Error::AgentExists(existing.handle));
+            return Err(taken(handle, existing));
         }
         self.profile.apply(cx.tx.create_agent(&handle, AgentKind::Persistent)?, cx)
     }
@@ -208,13 +218,15 @@ impl Operation for Register {
         }
         let handle = Handle::parse(&self.name)?;
         let existing = cx.tx.agent_named(&handle.0)?;
-        if let (Some(existing), Ok(own)) = (&existing, cx.actor())
-            && existing.id != own.id()
-            && let Some(batch) = cx.tx.open_batches(own.id())?.into_iter().find(|batch| batch.attempts > 0)
-        {
-            // The order to register often comes in that very batch, which nobody could acknowledge afterwards.
-            cx.if_free(existing.clone(), own.seat.as_ref())?;
-            return Err(Error::MailWaiting(batch.id));
+        let own = cx.actor().ok();
+        if let Some(other) = existing.clone().filter(|it| own.as_ref().is_none_or(|own| own.id() != it.id)) {
+            if let former @ Error::FormerHandle { .. } = taken(handle.clone(), other.clone()) {
+                return Err(former);
+            }
+            if let Some(own) = own {
+                cx.if_free(other, own.seat.as_ref())?;
+                own.check_leaves_no_mail(cx)?;
+            }
         }
         let mut exists = existing.is_some();
         if !exists && matches!(cx.actor(), Err(Error::SessionUnassigned(_))) {
@@ -225,6 +237,15 @@ impl Operation for Register {
             UseAgent(handle.0).run(cx)?;
         }
         UpdateAgent(Profile { name: Some(self.name), ..self.profile }).run(cx)
+    }
+}
+
+impl Actor {
+    /// The order to register often comes in a batch, which nobody could acknowledge afterwards.
+    fn check_leaves_no_mail(&self, cx: &Context<'_>) -> Result<()> {
+        let pending = cx.with_backlogs(self.id(), cx.tx.open_batches(self.id())?)?.into_iter();
+        let readable = pending.filter(|it| self.serves(it.lane.chat) && !self.mailbox.is_barred(&it.lane));
+        readable.flat_map(|it| it.batches).next().map_or(Ok(()), |batch| Err(Error::MailWaiting(batch.id)))
     }
 }
 

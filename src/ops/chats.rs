@@ -116,11 +116,22 @@ impl Context<'_> {
             // The same words may have gone to others, as a broadcast's do.
             self.is_barred_from(lane.sender, viewer)?
         };
+        let barred = barred || self.is_barred_from_the_enclosing_session(lane.sender, viewer)?;
         let mut entry = Entry { message, chat: lane.chat, state, transit, reason, withheld: false };
         if barred {
             entry.withhold();
         }
         Ok(entry)
+    }
+
+    /// A command's output goes to the model that ran it, whomever it acts as.
+    fn is_barred_from_the_enclosing_session(&self, sender: AgentId, viewer: AgentId) -> Result<bool> {
+        for agent in self.enclosing_seats()?.into_iter().filter_map(|seat| seat.agent) {
+            if agent != viewer && self.is_barred_from(sender, agent)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn is_barred_from(&self, sender: AgentId, viewer: AgentId) -> Result<bool> {

@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use super::{Caller, mirror::Copies};
+use super::{Access, Caller, mirror::Copies};
 use crate::{
     Result,
     config::Config,
@@ -21,6 +21,7 @@ pub struct Context<'a> {
     pub config: &'a Config,
     pub home: &'a Home,
     pub caller: &'a Caller,
+    pub(super) access: Access,
     after: RefCell<After>,
 }
 
@@ -40,8 +41,9 @@ impl<'a> Context<'a> {
         config: &'a Config,
         home: &'a Home,
         caller: &'a Caller,
+        access: Access,
     ) -> Self {
-        Self { tx, now, config, home, caller, after: RefCell::default() }
+        Self { tx, now, config, home, caller, access, after: RefCell::default() }
     }
 
     /// Wakes whoever waits on `topic`, once this has committed.

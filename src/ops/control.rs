@@ -3,7 +3,7 @@
 use super::{Access, Context, Operation, status::Status};
 use crate::{
     Result,
-    model::{Agent, AgentId, Handle, Lane, Listening, Trust},
+    model::{Agent, AgentId, AgentKind, Handle, Lane, Listening, Trust},
 };
 
 /// Pauses, resumes or retries delivery.
@@ -33,11 +33,25 @@ impl Operation for Steer {
         let own = cx.actor()?.mailbox.agent;
         let mut agents = if self.all { cx.tx.agents()? } else { Vec::new() };
         agents.retain(|agent| agent.id != own.id && agent.remote.is_none());
-        if own.id != AgentId::TERMINAL || !self.all || self.action != Action::Pause {
+        let is_the_person = own.id == AgentId::TERMINAL;
+        if self.action == Action::Resume && !is_the_person {
+            // Its pause may be the user's Stop, which no agent lifts in passing.
+            agents.retain(|agent| agent.kind != AgentKind::Delegate);
+        }
+        if !is_the_person || !self.all || self.action != Action::Pause {
             agents.push(own);
         }
         agents.into_iter().try_for_each(|agent| cx.steer(agent, self.action))?;
-        cx.status(&cx.actor()?, None)
+        let mut status = cx.status(&cx.actor()?, None)?;
+        if is_the_person && !self.all {
+            let advice =
+                "add --all for every agent, or --session KEY (--as HANDLE while it is offline) for one";
+            status.warn(
+                "only_terminal",
+                format!("pausing and retrying concerned terminal's own mail; {advice}"),
+            );
+        }
+        Ok(status)
     }
 }
 

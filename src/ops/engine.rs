@@ -59,7 +59,7 @@ impl Engine {
         &self.home
     }
 
-    /// The agent that the last operation acted as.
+    /// The agent that was last acted as.
     pub fn acted_as(&self) -> Option<&Handle> {
         self.acted_as.as_ref()
     }
@@ -119,12 +119,11 @@ impl Engine {
             None => Store::open(&self.home, patience)?,
         };
         store.patience = patience;
-        let writes = matches!(access, Access::Bookkeep | Access::Commit);
-        let done = if writes { store.write() } else { store.read() }.and_then(|tx| {
+        let done = if access.writes() { store.write() } else { store.read() }.and_then(|tx| {
             // Read under the lock, so that times follow the order of commits.
-            let cx = Context::new(tx, (self.clock)(), &config, &self.home, caller);
+            let cx = Context::new(tx, (self.clock)(), &config, &self.home, caller, access);
             let output = work(&cx)?;
-            self.acted_as = cx.finish()?;
+            self.acted_as = cx.finish()?.or(self.acted_as.take());
             Ok(output)
         });
         let done = done.and_then(|output| match access {

@@ -30,7 +30,7 @@ pub mod wait;
 
 use std::time::Duration;
 
-pub use actor::{Actor, Caller};
+pub use actor::{Actor, Caller, Inherited};
 pub use context::Context;
 pub use engine::Engine;
 
@@ -64,4 +64,10 @@ pub enum Access {
     Bookkeep,
     /// Writes, and answers only once that would survive power loss.
     Commit,
+}
+
+impl Access {
+    fn writes(self) -> bool {
+        matches!(self, Self::Bookkeep | Self::Commit)
+    }
 }

@@ -145,6 +145,9 @@ impl Operation for GetReceipt {
                 "presented {MAX_ATTEMPTS} times and not acknowledged; {to} can still poll it, \
                  and `yello delivery retry --all` presents it again"
             )),
+            _ if batch.as_ref().is_some_and(Batch::is_spent) => {
+                Some(format!("that was its last presentation; {to} can still poll and acknowledge it"))
+            }
             _ if presence == Presence::Offline => Some(format!("{to} is offline and gets it on return")),
             _ if message.priority == Priority::Low => {
                 Some("low priority: it goes with the next batch or prompt".into())

@@ -37,7 +37,7 @@ pub struct Sent {
     pub to: Handle,
     pub state: MessageState,
     pub presence: Presence,
-    /// Why it is held, or has yet to reach its machine.
+    /// Why it is held, has yet to reach its machine, or does not end its recipient's wait.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
 }
@@ -77,19 +77,21 @@ impl Operation for SendMessage {
         draft.files.check(|path| path.exists())?;
 
         let recipients = audience.members(&actor.mailbox.agent, cx)?;
-        let parent = match (draft.reply_to, recipients.as_slice()) {
-            (Some(parent), _) => Some(cx.find_message(parent)?),
-            (None, [recipient]) if matches!(draft.kind, Kind::Note | Kind::Response) => {
-                awaited_question(recipient.agent.id, actor.id(), cx)?
-            }
-            (None, _) => None,
+        let mut unanswered = match (draft.reply_to, recipients.as_slice()) {
+            (None, [recipient]) => Unanswered::oldest(recipient.agent.id, actor.id(), cx)?,
+            _ => None,
+        };
+        let parent = match draft.reply_to {
+            Some(parent) => Some(cx.find_message(parent)?),
+            None => unanswered.take_if(|it| it.is_sole && draft.kind == Kind::Response).map(|it| it.question),
         };
         draft.reply_to = parent.as_ref().map(|parent| parent.id);
 
         let mut lineage = parent.map(|parent| Lineage::after(&parent, cx.now)).unwrap_or_default();
         let mut sent = Vec::new();
         for recipient in &recipients {
-            let stored = cx.post(&actor.mailbox, recipient, &draft, lineage)?;
+            let mut stored = cx.post(&actor.mailbox, recipient, &draft, lineage)?;
+            stored.reason = stored.reason.or(unanswered.as_ref().map(Unanswered::reminder));
             if matches!(audience, Audience::One(_)) || actor.is_pinned() {
                 actor.check_serves(stored.chat)?;
             }
@@ -121,18 +123,32 @@ fn repeated(request: &Request, audience: &Audience<'_>, draft: &Draft, cx: &Cont
     Ok(SentList { sent: messages.iter().map(|message| cx.sent(message)).collect::<Result<_>>()? })
 }
 
-/// The one message that `asker` blocks on and `answerer` has read but not answered. A message sent
-/// then is taken for the answer; with several such, only the sender can say which it means.
-fn awaited_question(asker: AgentId, answerer: AgentId, cx: &Context<'_>) -> Result<Option<Message>> {
-    let mut open = Vec::new();
-    for question in cx.tx.awaited_messages(asker, answerer, cx.now)? {
-        let batch = cx.tx.batch_holding(question.lane, question.id)?;
-        let read = batch.is_some_and(|batch| batch.acknowledged_at.is_some() || batch.attempts > 0);
-        if read && cx.tx.replies(&question, cx.tx.lane_or_new(answerer, asker)?.id)?.is_empty() {
-            open.push(question);
+/// A question that a script blocks on, and that has been handed out but not answered.
+struct Unanswered {
+    question: Message,
+    /// No other was asked lately, so a response can mean nothing else.
+    is_sole: bool,
+}
+
+impl Unanswered {
+    fn oldest(asker: AgentId, answerer: AgentId, cx: &Context<'_>) -> Result<Option<Self>> {
+        let asked = cx.tx.awaited_messages(asker, answerer, cx.now)?;
+        let is_sole = asked.len() == 1;
+        for question in asked {
+            let back = cx.tx.lane_or_new(answerer, asker)?;
+            if cx.tx.batch_holding(question.lane, question.id)?.is_some()
+                && cx.tx.replies(&question, back.id)?.is_empty()
+            {
+                return Ok(Some(Self { question, is_sole }));
+            }
         }
+        Ok(None)
     }
-    Ok(open.pop().filter(|_| open.is_empty()))
+
+    fn reminder(&self) -> String {
+        let Message { id, from, .. } = &self.question;
+        format!("{from} still waits for a reply to {id}; send the answer with reply_to={id} (--reply-to)")
+    }
 }
 
 impl<'a> Audience<'a> {

@@ -152,7 +152,8 @@ impl Context<'_> {
             }
             agent.owner = Some(session.clone());
             agent.host = seat.as_ref().map(|seat| seat.host).or(agent.host);
-            agent.workspace = workspace.or(agent.workspace);
+            // The person is wherever their next command runs.
+            agent.workspace = workspace.or(agent.workspace).filter(|_| agent.kind != AgentKind::Builtin);
             self.tx.save_agent(&agent)?;
         }
         if let Some(seat) = seat {

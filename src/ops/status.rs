@@ -96,7 +96,7 @@ impl Status {
         }
     }
 
-    fn warn(&mut self, code: impl ToString, message: impl Into<String>) {
+    pub(super) fn warn(&mut self, code: impl ToString, message: impl Into<String>) {
         self.warnings.push(Warning { code: code.to_string(), message: message.into() });
     }
 }

@@ -95,3 +95,55 @@ fn what_does_not_exist_has_its_own_code() {
         assert_eq!(home.err(&line.split(' ').collect::<Vec<_>>()), code, "{line}");
     }
 }
+
+#[test]
+fn a_former_handle_is_not_a_way_to_take_or_rename_its_agent() {
+    let home = home().with_agents(&["api"]);
+    home.ok(&["--as", "api", "agent", "update", "--name", "billing"]);
+    let mut session = Session::plain(&home, "one", "startup");
+    session.mcp.call("register_agent", json!({"name": "api"})).assert_error("former_handle");
+    assert_mentions(&home.run(&["agent", "create", "api"]).message(), &["api", "billing"]);
+    // Its own agent may go back to it.
+    for name in ["billing", "api"] {
+        assert_eq!(
+            session.mcp.call("register_agent", json!({ "name": name })).data()["agent"]["handle"],
+            name
+        );
+    }
+}
+
+#[test]
+fn taking_up_another_agent_leaves_no_polled_batch_behind() {
+    let home = home().with_agents(&["api"]);
+    let mut session = Session::plain(&home, "one", "startup");
+    // It wakes nobody, so only the poll hands it out.
+    home.ok(&["send", &session.host.handle(), "register as api", "--priority", "low"]);
+    let batch = session.mcp.poll().remove(0);
+    session.mcp.call("register_agent", json!({"name": "api"})).assert_error("mail_waiting");
+    session.mcp.acknowledge(&batch).data();
+    session.mcp.call("register_agent", json!({"name": "api"})).data();
+}
+
+#[test]
+fn a_summary_does_not_outlive_its_status() {
+    let home = home();
+    let mut bob = Session::named(&home, "bob");
+    let blocked = json!({"status": "blocked", "summary": "No key"});
+    bob.mcp.call("update_status", blocked.clone()).data();
+    assert_eq!(
+        bob.mcp.call("update_status", json!({"status": "blocked"})).data()["agent"].get("summary"),
+        None
+    );
+    bob.mcp.call("update_status", blocked).data();
+    assert_eq!(bob.host.ok(&["agent", "update", "--role", "worker"])["agent"]["summary"], "No key");
+    assert_eq!(bob.host.ok(&["agent", "update", "--status", "completed"])["agent"].get("summary"), None);
+}
+
+#[test]
+fn the_person_keeps_no_workspace_from_a_watch() {
+    let home = home();
+    let watch = home.watch("terminal");
+    home.send("terminal", "to myself");
+    watch.next_batch();
+    assert_eq!(home.ok(&["agent", "whoami"])["agent"]["workspace"], Value::Null);
+}

@@ -124,3 +124,32 @@ fn demo_shows_the_main_job_and_leaves_the_real_home_alone() {
     assert!(!demo.stdout.starts_with('{'));
     assert_eq!(tree(home.root()), [home.root()]);
 }
+
+#[test]
+fn a_mistyped_option_is_not_sent_as_the_message() {
+    let home = home().with_agents(&["bob"]);
+    for word in ["--wiat", "--fil=notes.md"] {
+        let outcome = home.run(&["send", "bob", word]);
+        assert_eq!(outcome.status.code(), Some(2), "{outcome:?}");
+    }
+    home.ok(&["send", "bob", "--", "--force"]);
+    home.ok(&["send", "bob", "--force is needed"]);
+    home.ok(&["send", "bob", "-1"]);
+    assert_eq!(inbox(&home, "bob"), ["--force", "--force is needed", "-1"]);
+}
+
+#[test]
+fn a_usage_error_names_its_command() {
+    for (line, command) in [("--as al send bob", "send"), ("delivery ack", "delivery ack"), ("nonsense", "")]
+    {
+        let outcome = home().command(&[]).args(line.split(' ')).run();
+        assert_eq!(serde_json::from_str::<Value>(&outcome.stderr).unwrap()["command"], command, "{line}");
+    }
+}
+
+#[test]
+fn steering_from_a_plain_shell_says_that_it_reached_no_agent() {
+    let warnings = |args: &[&str]| column(&home().ok(args)["warnings"], "code");
+    assert_eq!(warnings(&["delivery", "retry"]), ["only_terminal"]);
+    assert!(warnings(&["delivery", "retry", "--all"]).is_empty());
+}

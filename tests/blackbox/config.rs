@@ -21,7 +21,7 @@ fn a_mistake_is_reported_with_file_line_and_key() {
         let outcome = home.run(&["delivery", "status"]);
         assert_eq!(outcome.code(), "invalid_config", "{line}");
         let message = outcome.message().replace(home.root().to_str().unwrap(), "");
-        assert_mentions(&message, &["config.toml", key]);
+        assert_mentions(&message, &["config.toml", &format!("key `{key}`")]);
         assert!(message.contains("line 3") || message.contains("toml:3"), "{message}");
     }
 }

@@ -183,5 +183,7 @@ fn a_subagent_may_send_but_not_take_its_parents_mail_or_name() {
         let tool = format!("mcp__plugin_yello_yello__{tool}");
         assert_eq!(decision(&bob, &tool, json!({"name": "fresh"}), true), expected, "{tool}");
     }
-    assert_ne!(decision(&bob, "Bash", json!({"command": TICKET_COMMAND}), true), "allow");
+    for command in [TICKET_COMMAND, "yello --as bob delivery poll", "yello delivery --session s ack"] {
+        assert_eq!(decision(&bob, "Bash", json!({ "command": command }), true), "deny", "{command}");
+    }
 }

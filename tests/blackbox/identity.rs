@@ -43,11 +43,38 @@ fn a_session_without_an_agent_gets_an_error_and_not_an_empty_inbox() {
 fn variables_that_name_two_live_sessions_are_ambiguous() {
     let home = home();
     let (outer, inner) = (Session::named(&home, "outer"), Session::named(&home, "inner"));
-    let whoami =
-        || inner.host.command(&["agent", "whoami"]).env("YELLO_AGENT_SESSION", "session-outer").run();
-    assert_eq!(whoami().code(), "session_ambiguous");
+    let whoami = |variable, session| inner.host.command(&["agent", "whoami"]).env(variable, session).run();
+    assert_eq!(whoami("YELLO_AGENT_SESSION", "session-outer").code(), "session_ambiguous");
+    assert_eq!(whoami("CODEX_THREAD_ID", "session-outer").code(), "session_ambiguous");
     drop(outer);
-    assert_eq!(whoami().data()["agent"]["handle"], "inner");
+    assert_eq!(whoami("CODEX_THREAD_ID", "session-outer").data()["agent"]["handle"], "inner");
+}
+
+#[test]
+fn a_chosen_session_comes_before_a_live_hosts_but_an_ended_hosts_does_not() {
+    let home = home().with_agents(&["ci"]);
+    let _live = Session::named(&home, "live");
+    home.ok(&["--session", "job", "agent", "use", "ci"]);
+    let whoami = |variable, session| {
+        let environment = [(variable, session), ("CODEX_THREAD_ID", "session-live")];
+        home.command(&["agent", "whoami"]).envs(environment).run()
+    };
+    assert_eq!(whoami("YELLO_AGENT_SESSION", "job").data()["agent"]["handle"], "ci");
+    assert_eq!(whoami("YELLO_AGENT_SESSION", "unknown").code(), "session_unassigned");
+    assert_eq!(whoami("CLAUDE_CODE_SESSION_ID", "job").data()["agent"]["handle"], "live");
+}
+
+#[test]
+fn one_live_session_may_look_at_another_but_not_act_for_it() {
+    let home = home();
+    let (alice, _bob) = (Session::named(&home, "alice"), Session::named(&home, "bob"));
+    let as_bob = |args: &[&str]| alice.host.command(&["--session", "session-bob"]).args(args).run();
+    assert_eq!(as_bob(&["agent", "whoami"]).data()["agent"]["handle"], "bob");
+    assert_eq!(as_bob(&["send", "alice", "forged"]).code(), "owned_elsewhere");
+    assert_eq!(as_bob(&["delivery", "poll"]).code(), "owned_elsewhere");
+    assert_eq!(as_bob(&["send", "alice", "forged", "--as", "terminal"]).status.code(), Some(2));
+    alice.host.ok(&["--session", "session-alice", "send", "bob", "honest"]);
+    home.ok(&["--session", "session-bob", "send", "alice", "by the person"]);
 }
 
 #[test]

@@ -140,3 +140,16 @@ fn a_sender_that_now_bypasses_too_is_no_stranger_once_its_earlier_mail_is_read()
     alice.mcp.send("bob", "after");
     assert_eq!(bob.mcp.next_batch().texts(), ["after"]);
 }
+
+#[test]
+fn held_text_is_kept_from_a_session_whomever_its_commands_act_as() {
+    let home = home().with_agents(&["other"]);
+    let (mut alice, mut root) = (Session::named(&home, "alice"), bypassing(&home, "root"));
+    let message = alice.mcp.send("root", "secret");
+    for [flag, name] in [["--as", "other"], ["--session", "session-alice"]] {
+        let thread = [flag, name, "thread", &message];
+        assert!(!root.host.ok(&thread).to_string().contains("secret"), "{flag}");
+        assert_eq!(home.ok(&thread)["messages"][0]["text"], "secret");
+    }
+    assert_mentions(root.mcp.call("poll", json!({})).text(), &["held", "yello delivery allow"]);
+}

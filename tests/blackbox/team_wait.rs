@@ -9,6 +9,10 @@ fn ask(home: &Home, to: &str, question: &str, awaited: &str) -> JoinHandle<Outco
     thread::spawn(move || command.run())
 }
 
+fn respond(worker: &mut Session, text: &str) {
+    worker.mcp.call("send_message", json!({"to": "terminal", "text": text, "type": "response"})).data();
+}
+
 #[test]
 fn scripts_that_wait_at_once_each_get_their_own_answer() {
     let home = home().with_agents(&["worker"]);
@@ -39,9 +43,37 @@ fn an_answer_may_come_after_the_acknowledgment() {
     let batch = worker.mcp.next_batch();
     assert_mentions(&batch.raw, &["awaits-reply"]);
     worker.mcp.acknowledge(&batch).data();
-    worker.mcp.call("send_message", json!({"to": "terminal", "text": "running", "type": "status"})).data();
-    worker.mcp.send("terminal", "all green");
-    assert_eq!(script.join().unwrap().data()["reply"]["text"], "all green");
+    let aside = worker.mcp.call("send_message", json!({"to": "terminal", "text": "running"})).data();
+    assert_mentions(text(&aside["sent"][0]["reason"]), &["reply_to=m1"]);
+    respond(&mut worker, "all green");
+    let printed = script.join().unwrap().json();
+    assert_has(&printed, json!({"data": {"reply": {"text": "all green"}}, "meta": {"agent": "terminal"}}));
+}
+
+#[test]
+fn a_polled_question_may_be_answered_before_the_acknowledgment() {
+    let home = home().with_agents(&["worker"]);
+    let script = ask(&home, "worker", "ready?", "reply");
+    home.ok(&["--as", "worker", "delivery", "poll", "--wait", "60"]);
+    home.ok(&["--as", "worker", "send", "terminal", "yes", "--type", "response"]);
+    assert_eq!(script.join().unwrap().data()["reply"]["text"], "yes");
+}
+
+#[test]
+fn a_late_answer_to_one_question_is_not_taken_for_that_to_another() {
+    let home = home();
+    let mut worker = Session::named(&home, "worker");
+    let [(first, batch), (second, other)] = ["first", "second"]
+        .map(|question| (ask(&home, "worker", question, "reply"), worker.mcp.next_batch()));
+    let mut answer = |batch: &Batch, reply: &str| {
+        let arguments = json!({"batch": batch.id, "receipt": batch.receipt, "reply": reply});
+        worker.mcp.call("acknowledge_batch", arguments).data()
+    };
+    answer(&batch, "looking");
+    assert_eq!(first.join().unwrap().data()["reply"]["text"], "looking");
+    home.ok(&["--session", "session-worker", "send", "terminal", "more on the first", "--type", "response"]);
+    answer(&other, "on the second");
+    assert_eq!(second.join().unwrap().data()["reply"]["text"], "on the second");
 }
 
 #[test]
@@ -50,7 +82,7 @@ fn with_two_questions_open_an_unmarked_message_answers_neither() {
     let mut worker = Session::named(&home, "worker");
     let asked = ["first", "second"]
         .map(|question| (ask(&home, "worker", question, "reply"), worker.mcp.next_batch()));
-    worker.mcp.send("terminal", "unrelated");
+    respond(&mut worker, "unrelated");
     for (script, batch) in asked {
         let question = &batch.messages[0];
         worker

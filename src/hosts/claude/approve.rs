@@ -84,7 +84,11 @@ pub fn run(engine: &mut Engine) -> Result<Answer> {
 /// This catches an honest mistake. A subagent has its parent's rights, so it is no boundary.
 fn acts_for_parent(command: &str) -> bool {
     let words = command.split(|c: char| c.is_whitespace() || ";&|()`/".contains(c));
-    let words: Vec<_> = words.filter(|word| !word.is_empty() && !word.starts_with('-')).collect();
+    let mut is_value = false;
+    let is_positional = |word: &&str| {
+        !std::mem::replace(&mut is_value, matches!(*word, "--as" | "--session")) && !word.starts_with('-')
+    };
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).filter(is_positional).collect();
     words
         .array_windows()
         .any(|&[program, group, verb]| program == "yello" && PARENT_COMMANDS.contains(&[group, verb]))

@@ -80,7 +80,7 @@ impl Arguments for UpdateStatus {
     async fn run(self, call: Call<'_>) -> Result<String> {
         call.answer(UpdateAgent(Profile {
             status: Some(self.status),
-            summary: self.summary,
+            summary: Some(self.summary.unwrap_or_default()),
             ..Profile::default()
         }))
         .await

@@ -15,6 +15,7 @@ use crate::{
         agents::OwnId,
         fetch::{BatchKey, PollText, ReadPage},
         send::SendMessage,
+        status::GetStatus,
         ticket::IssueTicket,
     },
     os::bell::{Bell, Topic},
@@ -144,7 +145,7 @@ impl Arguments for Poll {
             let left = wait.saturating_sub(start.elapsed());
             match (call.perform(PollText(call.toolbox.layout)).await?, &bell) {
                 (Some(text), _) => return Ok(text),
-                (None, _) if left.is_zero() => return Ok("No mail waits.".into()),
+                (None, _) if left.is_zero() => return no_mail(&call).await,
                 (None, None) => {
                     let topic = Topic::Agent(call.perform(OwnId).await?);
                     bell = Some(Bell::for_topic(call.toolbox.desk.home(), topic)?.into_async()?);
@@ -153,6 +154,15 @@ impl Arguments for Poll {
             }
         }
     }
+}
+
+/// An acknowledgment counts held mail among what waits, so a poll that finds none says why.
+async fn no_mail(call: &Call<'_>) -> Result<String> {
+    let warnings = call.perform(GetStatus { chat: None }).await?.warnings;
+    let held = warnings.into_iter().find(|warning| warning.code.starts_with("held_"));
+    Ok(held.map_or("No mail waits.".into(), |held| {
+        format!("No mail waits, but some is held: {}.", held.message)
+    }))
 }
 
 #[derive(Deserialize)]
