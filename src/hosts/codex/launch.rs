@@ -36,7 +36,7 @@ impl Surroundings {
         let mut terminals = Vec::new();
         if host.as_ref().is_some_and(|host| host.address().is_some()) {
             terminals = launches(ProcessesToUpdate::All);
-            terminals.retain(|it| it.directory == directory && !it.has("app-server") && !it.is_one_shot());
+            terminals.retain(|it| it.works_in(directory) && !it.has("app-server") && !it.is_one_shot());
         }
         Self { host, terminals }
     }
@@ -59,8 +59,10 @@ impl Surroundings {
     /// The name that the user asked for. The daemon's hooks have the variables of whichever terminal started
     /// it, so there the thread's own terminal is asked, and no name is better than another terminal's.
     pub fn agent(&self) -> Option<String> {
+        let is_shared = self.host.as_ref().and_then(Launch::address) == Some("");
         match self.terminals.split_first() {
-            Some((first, rest)) if self.host.as_ref().and_then(Launch::address) == Some("") => {
+            None if is_shared => None,
+            Some((first, rest)) if is_shared => {
                 first.agent.clone().filter(|_| rest.iter().all(|other| other.agent == first.agent))
             }
             Some((only, [])) => only.agent.clone().or_else(|| variable(AGENT)),
@@ -79,6 +81,20 @@ impl Launch {
             directory: running.cwd()?.to_owned(),
             agent: agent.filter(|name| !name.is_empty()).map(str::to_owned),
         })
+    }
+
+    /// Whether its threads are in `directory`. `-C` moves them, and not the process.
+    fn works_in(&self, directory: &Path) -> bool {
+        let mut options = self.arguments.iter().take_while(|&argument| argument != "--");
+        let mut chosen = "";
+        while let Some(option) = options.next() {
+            chosen = match option.strip_prefix("-C").or_else(|| option.strip_prefix("--cd")) {
+                Some("") => options.next().map_or(chosen, String::as_str),
+                Some(joined) => joined.strip_prefix('=').unwrap_or(joined),
+                None => chosen,
+            };
+        }
+        self.directory.join(chosen).canonicalize().is_ok_and(|own| own == directory)
     }
 
     fn has(&self, word: &str) -> bool {

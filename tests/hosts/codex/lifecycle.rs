@@ -74,6 +74,25 @@ fn threads_of_one_daemon_have_their_own_names_and_mail() {
 
 #[test]
 #[ignore = "needs the real host"]
+fn a_thread_away_from_its_terminal_never_takes_the_name_in_the_daemons_environment() {
+    let (home, codex) = codex();
+    codex.start_with("api", |it| _ = it.env("YELLO_AGENT", "backend")).exit();
+    until("the name to be free", || {
+        home.ok(&["--as", "backend", "agent", "whoami"])["agent"]["presence"] == "offline"
+    });
+    let [_, docs] = ["web", "docs"].map(|it| codex.command(it).get_current_dir().unwrap().to_owned());
+    let moved = codex.start_with("api", |it| _ = it.args(["-C", "../web"]).env("YELLO_AGENT", "frontend"));
+    assert_eq!(moved.agent(), "frontend");
+
+    let mut client = Client::connect(&codex.daemon_socket());
+    let thread = client.call("thread/start", serde_json::json!({ "cwd": docs }))["thread"]["id"].take();
+    let input = serde_json::json!([{ "type": "text", "text": "with no terminal" }]);
+    client.call("turn/start", serde_json::json!({ "threadId": thread, "input": input }));
+    assert!(codex.model.await_input("with no terminal").input.contains("Yello: you are docs-"));
+}
+
+#[test]
+#[ignore = "needs the real host"]
 fn a_fork_has_an_agent_of_its_own() {
     let (home, codex) = codex();
     let first = codex.start("api");
