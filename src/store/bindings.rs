@@ -14,7 +14,7 @@ use crate::{
 macro_rules! select {
     ($rest:literal) => {
         concat!(
-            "SELECT agent, host, conversation, reply_to, routed_since, last_turn, task, stopping, error
+            "SELECT agent, host, conversation, reply_to, routed_since, last_turn, task, stopping, error, active_since
              FROM binding ",
             $rest
         )
@@ -32,6 +32,7 @@ fn binding(row: &Row<'_>) -> rusqlite::Result<Binding> {
         task: column.take()?,
         stopping: column.take()?,
         error: column.take()?,
+        active_since: column.take()?,
     })
 }
 
@@ -45,11 +46,12 @@ impl Tx<'_> {
     }
 
     pub fn save_binding(&self, binding: &Binding) -> Result<()> {
-        let Binding { agent, host, conversation, route, last_turn, task, stopping, error } = binding;
+        let Binding { agent, host, conversation, route, last_turn, task, stopping, error, active_since } =
+            binding;
         let (to, since) = route.map(|route| (route.to, route.since)).unzip();
         self.run(
-            "INSERT OR REPLACE INTO binding VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            params![agent, host, conversation, to, since, last_turn, task, stopping, error],
+            "INSERT OR REPLACE INTO binding VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![agent, host, conversation, to, since, last_turn, task, stopping, error, active_since],
         )
         .map(drop)
     }

@@ -23,6 +23,8 @@ pub struct Binding {
     pub stopping: bool,
     /// What last went wrong with a task or a return.
     pub error: Option<String>,
+    /// When it was last made active. An earlier Stop does not pause it, however late that is heard of.
+    pub active_since: Timestamp,
 }
 
 /// Where a delegate's results and questions go.

@@ -116,8 +116,17 @@ impl Operation for Bind {
         cx.tx.remember_session(&conversation, agent.id)?;
 
         let (route, task, stopping, error) = Default::default();
-        let mut binding =
-            Binding { agent: agent.id, host, conversation, route, last_turn, task, stopping, error };
+        let mut binding = Binding {
+            agent: agent.id,
+            host,
+            conversation,
+            route,
+            last_turn,
+            task,
+            stopping,
+            error,
+            active_since: cx.now,
+        };
         cx.reroute(&mut binding, &returns)?;
         cx.changed(&binding)
     }
@@ -174,6 +183,9 @@ impl Operation for Control {
             (_, TalkState::Completed) => agent.listening = Listening::Completed,
             (_, TalkState::Paused) => binding.stopping = is_delegate,
             (_, TalkState::Active) => {}
+        }
+        if self.state == TalkState::Active {
+            binding.active_since = cx.now;
         }
         if self.state == TalkState::Completed || (self.state == TalkState::Paused && is_delegate) {
             cx.tx.waiting_lanes(agent.id)?.iter().try_for_each(|lane| cx.cancel_unsent(lane))?;

@@ -49,7 +49,7 @@ impl Operation for Hear {
             News::Ended { turn, began, ending } => {
                 let mut task = cx.task_of(&binding)?;
                 let done = task.take_if(|task| task.outcome == Some(Outcome::Observed));
-                if let Some((kind, text)) = report(ending, &binding, cx)? {
+                if let Some((kind, text)) = report(ending, self.at, &binding, cx)? {
                     let key = format!("turn:{turn}:{}", began.0);
                     cx.send_back(
                         &mut binding,
@@ -65,13 +65,21 @@ impl Operation for Hear {
 }
 
 /// What to say of a turn's end. The user's Stop also pauses the delegate.
-fn report(ending: Ending, binding: &Binding, cx: &Context<'_>) -> Result<Option<(Kind, String)>> {
+fn report(
+    ending: Ending,
+    at: Timestamp,
+    binding: &Binding,
+    cx: &Context<'_>,
+) -> Result<Option<(Kind, String)>> {
     Ok(Some(match ending {
         Ending::Completed(reply) => (Kind::Response, reply),
         Ending::Failed(how) => {
             (Kind::Alert, format!("DSH's turn did not finish, and is not run again: {how}"))
         }
         Ending::Stopped if binding.stopping => return Ok(None),
+        Ending::Stopped if at < binding.active_since => {
+            (Kind::Alert, "The user stopped this turn in DSH.".into())
+        }
         Ending::Stopped => {
             cx.steer(cx.tx.agent(binding.agent)?, Action::Pause)?;
             let text = "The user stopped this turn in DSH, which paused its tasks. \

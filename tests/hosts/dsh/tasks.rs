@@ -9,7 +9,7 @@ use yello_testkit::real::Reply;
 use yello_testkit::real::dsh::{self, Dsh};
 use yello_testkit::{eventually, until};
 
-use super::{question_id, start, text};
+use super::{Session, question_id, start, text};
 use crate::home;
 
 #[test]
@@ -128,6 +128,26 @@ fn the_users_words_return_and_their_stop_pauses() {
     dsh.model.then(Reply::text("for the agent"));
     lead.control("task", "active");
     lead.expect(&["for the agent"]);
+}
+
+#[test]
+#[ignore = "needs the real DSH"]
+fn a_stop_from_before_it_was_made_active_does_not_pause() {
+    let (home, dsh, mut lead) = start();
+    let conversation = lead.create("task");
+    lead.control("task", "completed");
+    drop(lead);
+    let turn = dsh.model.hold();
+    dsh.say(&conversation, "I will do this myself");
+    turn.request();
+    dsh.press_stop(&conversation);
+    dsh.await_turns(&conversation, 1);
+
+    let mut lead = Session::start(&home, "lead");
+    lead.control("task", "active");
+    dsh.model.then(Reply::text("the result"));
+    lead.send("task", "a task");
+    lead.expect(&["the result"]);
 }
 
 #[test]

@@ -9,5 +9,6 @@ CREATE TABLE binding (
     last_turn INTEGER NOT NULL,
     task INTEGER,
     stopping INTEGER NOT NULL,
-    error TEXT
+    error TEXT,
+    active_since INTEGER NOT NULL
 );
