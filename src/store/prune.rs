@@ -5,8 +5,18 @@ use rusqlite::params;
 use super::Tx;
 use crate::{
     Result,
-    model::{AgentId, BatchId, Timestamp},
+    model::{AgentId, BatchId, Host, Timestamp},
 };
+
+macro_rules! delete_spent_requests {
+    ($among:literal) => {
+        concat!(
+            "DELETE FROM request WHERE ",
+            $among,
+            " AND NOT EXISTS (SELECT 1 FROM message WHERE message.id BETWEEN request.first AND request.last)"
+        )
+    };
+}
 
 /// A place in the table of request ids.
 #[derive(Clone, Debug, Default)]
@@ -43,17 +53,24 @@ impl Tx<'_> {
 
     /// Of the next `limit` request ids, removes those that have no message left. Returns the last
     /// one looked at.
+    ///
+    /// A delegate's stay until its turn ends, since what a running turn has said can be heard again.
     pub fn remove_spent_requests(&self, after: &RequestKey, limit: u32) -> Result<Option<RequestKey>> {
         let sql = "SELECT sender, id FROM request WHERE (sender, id) > (?, ?) ORDER BY sender, id LIMIT ?";
         let read = |row: &rusqlite::Row<'_>| Ok(RequestKey(row.get(0)?, row.get(1)?));
         let Some(last) = self.rows(sql, params![after.0, after.1, limit], read)?.pop() else {
             return Ok(None);
         };
-        self.run(
-            "DELETE FROM request WHERE (sender, id) > (?, ?) AND (sender, id) <= (?, ?)
-             AND NOT EXISTS (SELECT 1 FROM message WHERE message.id BETWEEN request.first AND request.last)",
-            params![after.0, after.1, last.0, last.1],
-        )?;
+        let sql = delete_spent_requests!(
+            "(sender, id) > (?, ?) AND (sender, id) <= (?, ?)
+             AND sender NOT IN (SELECT agent FROM binding WHERE host = ?)"
+        );
+        self.run(sql, params![after.0, after.1, last.0, last.1, Host::Dsh])?;
         Ok(Some(last))
+    }
+
+    /// Removes the sender's request ids that have no message left.
+    pub fn remove_spent_requests_of(&self, sender: AgentId) -> Result<()> {
+        self.run(delete_spent_requests!("sender = ?"), [sender]).map(drop)
     }
 }

@@ -15,7 +15,7 @@ use crate::{
     delivery::Desk,
     model::{
         AgentId, BellId, Message, MessageId, SessionKey,
-        talk::{Binding, Prompt, TaskTag},
+        talk::{Binding, Prompt, ReturnRoute, TaskTag},
     },
     ops::{
         Caller, Operation,
@@ -64,6 +64,8 @@ pub struct Follower {
     pub sight: Sight,
     /// When to look again at a log that failed to open, or at a task that has started no turn.
     pub settle_at: Option<Instant>,
+    /// The return route as it was last seen. Another has yet to be told what is open.
+    pub route: Option<ReturnRoute>,
     caught_up_from: u32,
     reader: Reader,
     /// Whether it was busy when the store was last told.
@@ -80,6 +82,7 @@ impl Follower {
             conversation: binding.conversation.clone(),
             sight: Sight::Awaited,
             settle_at: None,
+            route: binding.route,
             caught_up_from: binding.last_turn,
             reader: Reader::default(),
             shown_busy: None,

@@ -117,7 +117,12 @@ impl Connection {
         for duty in &duties {
             let conversation = &duty.binding.conversation;
             match self.followers.iter_mut().find(|follower| follower.conversation == *conversation) {
-                Some(follower) => follower.tend(duty, &self.mux, &self.link).await?,
+                Some(follower) => {
+                    if std::mem::replace(&mut follower.route, duty.binding.route) != duty.binding.route {
+                        follower.report(&self.prompts, &self.link).await?;
+                    }
+                    follower.tend(duty, &self.mux, &self.link).await?;
+                }
                 None => {
                     self.mux.follow(conversation);
                     self.followers.push(Follower::new(&duty.binding));

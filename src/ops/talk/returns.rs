@@ -58,6 +58,7 @@ impl Operation for Hear {
                 }
                 (binding.last_turn, binding.task) = (turn, task.map(|task| task.id));
                 binding.stopping &= binding.task.is_some();
+                cx.tx.remove_spent_requests_of(self.agent)?;
             }
         }
         cx.tx.save_binding(&binding)
@@ -102,13 +103,15 @@ impl Operation for Prompts {
 
     fn run(self, cx: &Context<'_>) -> Result<()> {
         const PREFIX: &str = "prompt:";
-        let key = |prompt: &Prompt| format!("{PREFIX}{}", prompt.id());
+        let mut binding = cx.binding_of(self.agent)?;
+        // Each route is told of what is open, whatever became of the copy that an earlier one carried.
+        let since = binding.route.map(|route| route.since).unwrap_or_default();
+        let key = |prompt: &Prompt| format!("{PREFIX}{}:{}", prompt.id(), since.0);
         for (asked, message) in cx.tx.unsent_requests(self.agent, PREFIX)? {
             if self.open.iter().all(|prompt| key(prompt) != asked) {
                 cx.conclude(&cx.find_message(message)?, Some(Outcome::Cancelled))?;
             }
         }
-        let mut binding = cx.binding_of(self.agent)?;
         for prompt in &self.open {
             let (kind, text) = match prompt {
                 Prompt::Questions(asked) => {

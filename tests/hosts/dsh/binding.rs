@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 use yello_testkit::real::Reply;
-use yello_testkit::real::dsh::Dsh;
+use yello_testkit::real::dsh::{self, Dsh};
 use yello_testkit::{Signal, eventually};
 
 use super::{Session, start, text};
@@ -94,4 +94,20 @@ fn a_task_for_a_conversation_that_is_gone_is_refused() {
     lead.expect(&[&format!("DSH refused {task}")]);
     assert_eq!(home.receipt(&task)["state"], "refused");
     assert_eq!(lead.ok("talk_outbox", json!({}))["errors"][0]["alias"], "gone");
+}
+
+#[test]
+#[ignore = "needs the real DSH"]
+fn an_open_question_follows_its_route() {
+    let (home, dsh, mut lead) = start();
+    lead.create("task");
+    dsh.model.then(dsh::ask("db", "Which database?", &[]));
+    lead.send("task", "choose");
+    eventually("the question to be stored", || {
+        let last = lead.ok("talk_read", json!({ "alias": "task" }))["route"]["lastReceipt"].take();
+        (last["state"] == "stored").then_some(())
+    });
+    let mut second = Session::start(&home, "second");
+    second.ok("talk_follow", json!({ "alias": "task", "enabled": true }));
+    second.expect(&["Which database?"]);
 }

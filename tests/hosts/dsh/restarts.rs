@@ -146,3 +146,24 @@ fn a_task_left_in_dshs_queue_by_a_stop_is_taken_back() {
     lead.expect(&["the result"]);
     assert_eq!(dsh.times_prompted(&conversation, "the task"), 1);
 }
+
+#[test]
+#[ignore = "needs the real DSH"]
+fn what_a_running_turn_has_returned_does_not_return_again_after_a_prune() {
+    let (home, dsh, mut lead) = start();
+    let conversation = lead.create("task");
+    dsh.model.then(dsh::ask("go", "Go on?", &["Yes"])).then(Reply::text("the result"));
+    dsh.say(&conversation, "an aside");
+    let returned = lead.expect(&["an aside", "Go on?"]);
+    assert_eq!(home.ok(&["prune", "--older-than", "0s"])["messages"], 2);
+
+    drop(lead);
+    let mut lead = Session::start(&home, "lead");
+    until("a new forwarder", || lead.ok("talk_outbox", json!({}))["connected"] == true);
+    let answers = json!([{ "id": "go", "selected": ["Yes"] }]);
+    lead.ok(
+        "talk_answer",
+        json!({ "alias": "task", "question": question_id(&returned[1]), "answers": answers }),
+    );
+    lead.expect(&["the result"]);
+}
