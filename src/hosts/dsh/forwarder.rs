@@ -17,7 +17,7 @@ use crate::{
     model::{SessionKey, talk::Prompt},
     ops::{
         Caller,
-        talk::{Duties, Duty},
+        talk::{Duties, Duty, ForgoStops},
     },
     os::bell::{self, AsyncBell, Bell, Topic},
 };
@@ -80,7 +80,10 @@ async fn serve(desk: &Desk, changes: &AsyncBell, until: Until) -> Result<()> {
 
 async fn serve_one_connection(desk: &Desk, changes: &AsyncBell, until: Until) -> Result<()> {
     let link = Link { desk: desk.clone(), client: Client::new(desk.home()), bell: bell::new_id() };
-    let mux = link.client.connect().await?;
+    let mux = match link.client.connect().await {
+        Ok(mux) => mux,
+        Err(error) => return link.perform(ForgoStops).await.and(Err(error)),
+    };
     let mail = Bell::for_coordinator(desk.home(), &link.bell)?.into_async()?;
     let mut connection = Connection { link, mux, followers: Vec::new(), prompts: Vec::new() };
     while connection.tend(until).await? {

@@ -5,7 +5,7 @@ mod tasks;
 mod view;
 
 pub use returns::{Hear, Prompts};
-pub use tasks::{Conclude, Duties, Duty, Fate, NoteError, TakeTask, Watch};
+pub use tasks::{Conclude, Duties, Duty, Fate, ForgoStops, NoteError, TakeTask, Watch};
 pub use view::{Bound, GetBound, OpenSessions, Outbox, Passage, Receipts};
 
 use super::{Access, Context, Operation, control::Action};

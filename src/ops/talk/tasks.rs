@@ -92,6 +92,20 @@ impl Operation for Watch {
     }
 }
 
+/// DSH cannot be reached, so a pause has no turn to end. One with a task still has that to settle.
+#[derive(Debug)]
+pub struct ForgoStops;
+
+impl Operation for ForgoStops {
+    type Output = ();
+    const ACCESS: Access = Access::Bookkeep;
+
+    fn run(self, cx: &Context<'_>) -> Result<()> {
+        let mut idle = cx.tx.bindings()?.into_iter().filter(|it| it.stopping && it.task.is_none());
+        idle.try_for_each(|binding| cx.tx.save_binding(&Binding { stopping: false, ..binding }))
+    }
+}
+
 /// Records why a delegate cannot be followed.
 #[derive(Debug)]
 pub struct NoteError {

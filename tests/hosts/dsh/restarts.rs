@@ -167,3 +167,17 @@ fn what_a_running_turn_has_returned_does_not_return_again_after_a_prune() {
     );
     lead.expect(&["the result"]);
 }
+
+#[test]
+#[ignore = "needs the real DSH"]
+fn a_pause_with_no_task_keeps_no_forwarder_waiting_for_dsh() {
+    let (home, mut dsh, mut lead) = start();
+    lead.create("task");
+    drop(lead);
+    dsh.end(Signal::TERM);
+    home.ok(&["talk", "delivery-control", "task", "paused"]);
+    // This one ends at once if the pause's own has the lock, so one of the two waits shows a forwarder that stays.
+    assert!(home.run(&["talk", "forward", "--until-idle"]).status.success());
+    let lock = std::fs::File::open(home.state().join("talk/forwarder.lock")).unwrap();
+    until("the forwarder to leave", || lock.try_lock().is_ok());
+}
