@@ -1,6 +1,7 @@
 //! `yello relay`.
 
 use std::{
+    env,
     io::{self, Read},
     path::{self, PathBuf},
     time::Duration,
@@ -210,6 +211,10 @@ fn serve(mut shell: Shell, on_demand: bool) -> Result<()> {
     // A relay that was started as its home was being deleted must not make it again.
     if on_demand && !home.relay_lock().exists() {
         return Ok(());
+    }
+    if on_demand {
+        // It would keep the caller's directory in use for as long as it runs.
+        env::set_current_dir("/").map_err(Error::io("leave the working directory"))?;
     }
     shell.engine = Engine::new(home.clone());
     if membership(&mut shell)?.is_none() {

@@ -6,6 +6,7 @@ mod home;
 pub mod log;
 pub mod mirror;
 pub mod process;
+pub mod program;
 pub mod relay_lock;
 pub mod workspace;
 

@@ -2,18 +2,15 @@
 //! run, so a machine with none pays one failed `open` to find that out.
 
 use std::{
-    env,
     fs::{self, File, TryLockError},
     io::{self, Write},
-    os::unix::{fs::MetadataExt, process::CommandExt},
+    os::unix::fs::MetadataExt,
     path::PathBuf,
-    process::{Command, Stdio},
-    thread,
 };
 
 use serde::{Deserialize, Serialize};
 
-use super::{Home, private_file};
+use super::{Home, private_file, program};
 use crate::{Error, Result};
 
 /// What the running relay says of itself. It is kept in the lock's file.
@@ -85,14 +82,5 @@ fn is_locked(file: &File) -> bool {
 
 /// Starts a relay that outlives this process. If several are started, all but one end at once.
 pub fn spawn(home: &Home) -> io::Result<()> {
-    let mut command = Command::new(env::current_exe()?);
-    command.args(["relay", "run", "--on-demand"]).current_dir("/").process_group(0);
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    // It may have been relative.
-    if env::var_os("YELLO_HOME").is_some_and(|home| !home.is_empty()) {
-        command.env("YELLO_HOME", home.state());
-    }
-    let mut child = command.spawn()?;
-    thread::spawn(move || child.wait());
-    Ok(())
+    program::spawn(home, &["relay", "run", "--on-demand"])
 }

@@ -1,5 +1,7 @@
 //! `yello relay` as a person runs it, with relays started on demand.
 
+use std::fs;
+
 use rustix::process::{Pid, kill_process};
 
 use crate::support::*;
@@ -43,6 +45,23 @@ fn one_command_a_machine_is_enough_and_any_command_revives_the_relay() {
     await_transit(&laptop.0, &id, "arrived");
     assert_ne!(laptop.0.ok(&["relay", "status"])["pid"], killed);
     assert_eq!(laptop.0.err(&["relay", "init", "--url", &server.url(), "--name", "again"]), "relay_joined");
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn the_relay_keeps_no_descriptor_of_the_command_that_started_it() {
+    let (server, laptop) = (Nats::start(), on_demand());
+    let mut init = laptop.0.program("flock");
+    init.arg("lock").arg(laptop.0.binary()).args([
+        "relay",
+        "init",
+        "--url",
+        &server.url(),
+        "--name",
+        "laptop",
+    ]);
+    assert_eq!(init.run().data()["running"], true);
+    fs::File::open(laptop.0.root().join("lock")).unwrap().try_lock().unwrap();
 }
 
 #[test]

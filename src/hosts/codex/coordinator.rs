@@ -1,11 +1,6 @@
 //! `yello hooks codex`: the process that serves one thread. A hook starts it, and it outlives the hook.
 
-use std::{
-    env,
-    os::unix::process::CommandExt,
-    process::{Command, Stdio},
-    time::Duration,
-};
+use std::{env, time::Duration};
 
 use futures_util::future::join_all;
 
@@ -19,7 +14,7 @@ use crate::{
         pass::SeatSpec,
         session::{Opening, StartSession},
     },
-    os::{process, workspace},
+    os::{Home, process, program, workspace},
 };
 
 /// One thread in the process that has it.
@@ -50,21 +45,10 @@ impl Placement {
         }
     }
 
-    /// Starts the coordinator, clear of the hook's pipes and of its process group.
-    pub fn spawn_coordinator(&self) -> Result<()> {
-        let spawn = || {
-            let mut command = Command::new(env::current_exe()?);
-            command.args([
-                "hooks",
-                "codex",
-                "--context",
-                &self.thread.0,
-                "--host",
-                &self.host.pid.to_string(),
-            ]);
-            command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn()
-        };
-        spawn().map(drop).map_err(Error::io("start the thread's coordinator"))
+    pub fn spawn_coordinator(&self, home: &Home) -> Result<()> {
+        let (thread, host) = (&self.thread.0, self.host.pid.to_string());
+        program::spawn(home, &["hooks", "codex", "--context", thread, "--host", &host])
+            .map_err(Error::io("start the thread's coordinator"))
     }
 }
 

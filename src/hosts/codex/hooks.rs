@@ -112,7 +112,7 @@ fn start(
     });
     // Also if the store has failed: the coordinator tries again, and then starts the session itself.
     if !matches!(started, Ok((true, _))) {
-        placement.spawn_coordinator()?;
+        placement.spawn_coordinator(engine.home())?;
     }
     let (_, refusal) = started?;
     let path = engine.wait_for(Topic::Everything, CONNECT_PATIENCE, |engine| {

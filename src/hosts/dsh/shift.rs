@@ -1,14 +1,6 @@
 //! Who forwards: whichever process holds a file lock, which the system frees when that process ends.
 
-use std::{
-    convert::Infallible,
-    env,
-    fs::File,
-    io,
-    os::unix::process::CommandExt,
-    process::{Command, Stdio},
-    thread,
-};
+use std::{convert::Infallible, fs::File, io, thread};
 
 use tokio::sync::oneshot;
 
@@ -18,7 +10,7 @@ use crate::{
     config::Config,
     delivery::Desk,
     ops::{Caller, Engine, talk::Duties},
-    os::{Home, create_private_dir, private_file, process},
+    os::{Home, create_private_dir, private_file, process, program},
 };
 
 /// For a process that lives as long as a session: forwards when its turn comes, if `talk` is on.
@@ -47,11 +39,7 @@ pub fn summon(home: &Home) {
     if lock_file(home).is_ok_and(|file| file.try_lock().is_ok())
         && Engine::new(home.clone()).perform(&Caller::TERMINAL, Duties).is_ok_and(|duties| !duties.is_empty())
     {
-        let _ = env::current_exe().and_then(|yello| {
-            let mut command = Command::new(yello);
-            command.args(["talk", "forward", "--until-idle"]).process_group(0);
-            command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()
-        });
+        let _ = program::spawn(home, &["talk", "forward", "--until-idle"]);
     }
 }
 
