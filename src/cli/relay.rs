@@ -25,6 +25,7 @@ use crate::{
     },
     os::{
         bell::Topic,
+        program::Program,
         relay_lock::{self, RelayLock, Vitals},
     },
     relay::{self, Server, seal::Keys},
@@ -223,7 +224,16 @@ fn serve(mut shell: Shell, on_demand: bool) -> Result<()> {
         shell.perform(GetMembership)?;
     }
     let Some(lock) = RelayLock::take(&home, !on_demand)? else { return Ok(()) };
-    shell.serve(|engine, _| relay::run(engine, lock))
+    // A service is its manager's to restart.
+    let program = Program::own().ok().filter(|_| on_demand);
+    let ended = shell.serve(|engine, _| relay::run(engine, lock, program.clone()));
+    match ended {
+        // Mail must keep arriving though no command is run.
+        Err(_) if program.is_some_and(|it| it.is_replaced()) => {
+            relay_lock::spawn(&home).map_err(Error::io("start the upgraded relay"))
+        }
+        ended => ended,
+    }
 }
 
 /// None if there is none, or it has been ended.

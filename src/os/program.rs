@@ -7,8 +7,12 @@ use std::{
     io,
     os::{
         fd::{AsRawFd, RawFd},
-        unix::ffi::OsStringExt,
+        unix::{
+            ffi::{OsStrExt, OsStringExt},
+            fs::MetadataExt,
+        },
     },
+    path::PathBuf,
     thread,
 };
 
@@ -22,10 +26,37 @@ use super::Home;
 /// A sandbox may give Linux a `/dev` without `fd`.
 const DESCRIPTORS: &str = if cfg!(target_os = "linux") { "/proc/self/fd" } else { "/dev/fd" };
 
+/// The file that this process was started from.
+#[derive(Clone, Debug)]
+pub struct Program {
+    path: PathBuf,
+    inode: u64,
+}
+
+impl Program {
+    /// As it is now.
+    pub fn own() -> io::Result<Self> {
+        let path = path()?;
+        Ok(Self { inode: path.metadata()?.ino(), path })
+    }
+
+    /// Whether another file has taken its place, as in an upgrade.
+    pub fn is_replaced(&self) -> bool {
+        self.path.metadata().is_ok_and(|file| file.ino() != self.inode)
+    }
+}
+
+/// Where the program is installed. Linux adds to the name of one that has been replaced.
+fn path() -> io::Result<PathBuf> {
+    let own = env::current_exe()?;
+    let installed = own.as_os_str().as_bytes().strip_suffix(b" (deleted)");
+    Ok(installed.map_or(own.as_os_str(), OsStr::from_bytes).into())
+}
+
 /// Starts `yello ARGUMENTS` for `home`, in a process group of its own and with none of this process's
 /// descriptors: a lock or a pipe that our caller left open would be held for as long as it runs.
 pub fn spawn(home: &Home, arguments: &[&str]) -> io::Result<()> {
-    let path = env::current_exe()?;
+    let path = path()?;
     let words = [path.as_os_str()].into_iter().chain(arguments.iter().map(OsStr::new));
     let variables = env::vars_os().map(|(name, value)| {
         // It may have been relative.

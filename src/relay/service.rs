@@ -23,6 +23,7 @@ use crate::{
         Home,
         bell::{AsyncBell, Bell, Topic},
         process,
+        program::Program,
         relay_lock::RelayLock,
     },
 };
@@ -34,11 +35,12 @@ const RECEIPTS: Duration = Duration::from_millis(100);
 /// The same for changes to the directory, which cost more to find.
 const DIRECTORY: Duration = Duration::from_millis(500);
 
-/// Serves the machine until asked to stop, or until it is out of the relay.
-pub async fn run(mut engine: Engine, lock: RelayLock) -> Result<()> {
+/// Serves the machine until asked to stop, until it is out of the relay, or until `program` is replaced.
+pub async fn run(mut engine: Engine, lock: RelayLock, program: Option<Program>) -> Result<()> {
     let stop = process::stop_requested()?;
     let membership = engine.perform(&Caller::TERMINAL, GetMembership)?;
-    let relay = Relay { keys: Keys::derive(&membership.seed), desk: Desk::new(engine), membership, lock };
+    let relay =
+        Relay { keys: Keys::derive(&membership.seed), desk: Desk::new(engine), membership, lock, program };
     tokio::select! {
         error = relay.persevere() => Err(error),
         () = stop => Ok(()),
@@ -50,6 +52,7 @@ struct Relay {
     membership: Membership,
     keys: Keys,
     lock: RelayLock,
+    program: Option<Program>,
 }
 
 impl Relay {
@@ -157,6 +160,9 @@ impl Relay {
 
     async fn perform<O: Operation<Output: Send> + Send + 'static>(&self, operation: O) -> Result<O::Output> {
         self.home()?;
+        if self.program.as_ref().is_some_and(Program::is_replaced) {
+            return Err(Error::Superseded);
+        }
         self.desk.perform(&Caller::TERMINAL, operation).await
     }
 }

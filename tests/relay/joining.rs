@@ -66,6 +66,26 @@ fn the_relay_keeps_no_descriptor_of_the_command_that_started_it() {
 
 #[test]
 #[ignore = "needs nats-server"]
+fn an_upgrade_replaces_the_relay_with_no_command_run() {
+    let (server, built) = (Nats::start(), home().with_agents(&["reviewer"]));
+    let install = || {
+        let mut shell = built.program("sh");
+        assert!(
+            shell.args(["-c", r#"cp "$0" new && mv new yello"#]).arg(built.binary()).run().status.success()
+        );
+    };
+    install();
+    let laptop = machine(&[]).found("laptop", &["--url", &server.url()]);
+    let buildbox = OnDemand(built.clone().with_binary(built.root().join("yello")));
+    let old = buildbox.0.ok(&["relay", "join", &laptop.invite(), "--name", "buildbox"])["pid"].take();
+
+    install();
+    await_transit(&laptop, &laptop.send("reviewer@buildbox", "hello"), "arrived");
+    assert_ne!(buildbox.0.ok(&["relay", "status"])["pid"], old);
+}
+
+#[test]
+#[ignore = "needs nats-server"]
 fn an_invite_works_once_and_expires_and_a_name_is_not_shared() {
     let server = Nats::start();
     let laptop = machine(&[]).found("laptop", &["--url", &server.url()]);
