@@ -2,10 +2,17 @@
 //!
 //! Only settings that NATS 2.9 honours are used, since it drops newer ones without a word.
 
-use std::{fmt::Display, sync::Arc, time::Duration};
+use std::{
+    fmt::Display,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
 
 use async_nats::{
-    Client, ConnectOptions, Event, ServerAddr,
+    Client, ClientError, ConnectErrorKind, ConnectOptions, Event, ServerAddr,
     connection::State,
     jetstream::{
         self,
@@ -39,19 +46,21 @@ pub struct Server {
     /// Tells this relay's stream and subjects from those of others on the same server.
     relay: String,
     lost: Arc<Notify>,
+    refused: Arc<AtomicBool>,
 }
 
 impl Server {
     /// Connects on behalf of the relay that `founder` made.
     pub async fn connect(endpoint: &Endpoint, founder: PublicKey) -> Result<Self> {
         let addresses = addresses(&endpoint.url)?;
-        let lost = Arc::new(Notify::new());
-        let notify = Arc::clone(&lost);
+        let (lost, refused) = (Arc::new(Notify::new()), Arc::new(AtomicBool::new(false)));
+        let (notify, mark) = (Arc::clone(&lost), Arc::clone(&refused));
         let mut options =
             ConnectOptions::new().name("yello").ping_interval(PATIENCE).event_callback(move |event| {
                 if event == Event::Disconnected {
                     notify.notify_waiters();
                 }
+                mark.fetch_or(is_refusal(&event), Ordering::Relaxed);
                 async {}
             });
         if let Some(file) = &endpoint.credentials {
@@ -82,12 +91,17 @@ impl Server {
         }
         let mut jetstream = jetstream::new(client.clone());
         jetstream.set_timeout(PATIENCE);
-        Ok(Self { client, jetstream, relay: founder.to_string()[..16].into(), lost })
+        Ok(Self { client, jetstream, relay: founder.to_string()[..16].into(), lost, refused })
     }
 
     /// Whether it is one of a cluster.
     pub fn is_clustered(&self) -> bool {
         self.client.server_info().cluster.is_some()
+    }
+
+    /// Whether its credentials have been turned down. It would go on offering those that it read at first.
+    pub(super) fn was_refused(&self) -> bool {
+        self.refused.load(Ordering::Relaxed)
     }
 
     /// Resolves when the connection is, or goes, down.
@@ -148,6 +162,14 @@ impl Server {
     fn subject(&self, machine: PublicKey) -> String {
         format!("yello.{}.{machine}", self.relay)
     }
+}
+
+/// The client reports why it failed to connect again only in words.
+fn is_refusal(event: &Event) -> bool {
+    let Event::ClientError(ClientError::Other(why)) = event else { return false };
+    [ConnectErrorKind::AuthorizationViolation, ConnectErrorKind::Authentication]
+        .iter()
+        .any(|kind| kind.to_string() == *why)
 }
 
 /// When the stream was made.

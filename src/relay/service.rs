@@ -83,6 +83,7 @@ impl Relay {
     /// The connection is kept from one try to the next, since it knows the rest of the cluster.
     async fn serve(&self, server: &mut Option<Server>) -> Result<Infallible> {
         let Membership { endpoint, founder, replicas, key, .. } = &self.membership;
+        server.take_if(|server| server.was_refused());
         let server = match server {
             Some(server) => server,
             None => server.insert(Server::connect(endpoint, *founder).await?),

@@ -8,13 +8,14 @@ use nkeys::KeyPair;
 use crate::support::*;
 
 /// Shows that `options` are needed, and enough for a message to cross.
-fn assert_opens(url: &str, options: &[&str]) {
+fn assert_opens(url: &str, options: &[&str]) -> (Machine, Machine) {
     let laptop = machine(&[]);
     assert_eq!(laptop.err(&["relay", "init", "--name", "laptop", "--url", url]), "relay_unreachable");
     let laptop = laptop.found("laptop", &[&["--url", url], options].concat());
     let buildbox = machine(&["reviewer"]).join(&laptop, "buildbox", options);
     laptop.send("reviewer@buildbox", "hello");
     assert_eq!(read_through(&buildbox, "reviewer", "hello"), ["hello"]);
+    (laptop, buildbox)
 }
 
 #[test]
@@ -54,9 +55,8 @@ fn token(issuer: &KeyPair, subject: &KeyPair, mut claims: Value) -> String {
     format!("{signed}.{}", URL_SAFE_NO_PAD.encode(issuer.sign(signed.as_bytes()).unwrap()))
 }
 
-#[test]
-#[ignore = "needs nats-server"]
-fn a_credentials_file() {
+/// Starts the server anew with one user, whom it has not had before, and gives that user's credentials file.
+fn admit_a_new_user(server: &mut Nats) -> String {
     let (operator, user) = (KeyPair::new_operator(), KeyPair::new_user());
     let [system, account] = [(); 2].map(|()| KeyPair::new_account());
     let unlimited = |names: &str| Value::from_iter(names.split(' ').map(|name| (name, -1)));
@@ -65,7 +65,7 @@ fn a_credentials_file() {
         system.public_key(): token(&operator, &system, json!({"type": "account"})),
         account.public_key(): token(&operator, &account, json!({"type": "account", "limits": limits})),
     });
-    let mut server = Nats::stopped();
+    server.kill();
     server.configure(&format!(
         "operator: {:?}\nsystem_account: {}\nresolver: MEMORY\nresolver_preload: {accounts}",
         token(&operator, &operator, json!({"type": "operator"})),
@@ -81,5 +81,16 @@ fn a_credentials_file() {
     let credentials = block("NATS USER JWT", token(&account, &user, claims))
         + &block("USER NKEY SEED", user.seed().unwrap());
     fs::write(&file, credentials).unwrap();
-    assert_opens(&server.url(), &["--credentials", file.to_str().unwrap()]);
+    file.to_str().unwrap().to_owned()
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn a_credentials_file_which_is_read_again_when_it_is_refused() {
+    let mut server = Nats::stopped();
+    let file = admit_a_new_user(&mut server);
+    let (laptop, buildbox) = assert_opens(&server.url(), &["--credentials", &file]);
+    admit_a_new_user(&mut server);
+    laptop.send("reviewer@buildbox", "renewed");
+    assert_eq!(read_through(&buildbox, "reviewer", "renewed"), ["renewed"]);
 }
