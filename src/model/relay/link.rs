@@ -38,6 +38,8 @@ pub struct Link {
     pub heard_at: Option<Timestamp>,
     /// What it has yet to be told, if it is shut out.
     pub dismissal: Option<Dismissal>,
+    /// What it was last told of that, and when.
+    dismissed: Option<(Dismissal, Timestamp)>,
     /// The last of its items that is known to exist.
     announced: Seq,
     serial: u64,
@@ -124,6 +126,22 @@ impl Link {
         let due = self.next_knock(now).is_zero();
         self.spoke_at = if due { Some(now) } else { self.spoke_at };
         due
+    }
+
+    /// How long until a machine that is shut out should be told so. Whatever it sends, that is no oftener than a pulse.
+    pub fn next_dismissal(&self, now: Timestamp) -> Duration {
+        self.dismissal.map_or(Duration::MAX, |_| left(self.dismissed.map(|(_, at)| at), PULSE, now))
+    }
+
+    /// The server took the word that it is shut out.
+    pub fn handle_dismissed(&mut self, why: Dismissal, now: Timestamp) {
+        (self.dismissal, self.dismissed) = (None, Some((why, now)));
+    }
+
+    /// A machine that is shut out has spoken, so it has missed that word. One that was never told
+    /// from here was revoked elsewhere.
+    pub fn dismiss_again(&mut self) {
+        self.dismissal.get_or_insert(self.dismissed.map_or(Dismissal::Revoked, |(why, _)| why));
     }
 
     /// The next frame. `items` are those that follow [`Self::published`].

@@ -6,7 +6,7 @@ use crate::{
     Result,
     model::{
         MachineId,
-        relay::{Frame, Item, Machine, Payload, Phase, PublicKey, Seq},
+        relay::{Frame, Item, Machine, MachineState, Payload, Phase, PublicKey, Seq},
     },
     ops::{Access, Context, Operation},
     os::bell::Topic,
@@ -54,7 +54,16 @@ impl Operation for Receive {
 impl Context<'_> {
     /// Returns what is wrong with it, if anything.
     fn handle_payload(&self, key: PublicKey, payload: Payload) -> Result<Option<String>> {
-        match (self.tx.machine_with_key(key)?, payload) {
+        let mut from = self.tx.machine_with_key(key)?;
+        if let Some(from) = &mut from
+            && matches!(from.state, MachineState::Revoked | MachineState::Refused)
+            // Two that have revoked each other would never fall silent.
+            && !matches!(payload, Payload::Dismissal(_) | Payload::Farewell)
+        {
+            from.link.dismiss_again();
+            self.tx.save_machine(from)?;
+        }
+        match (from, payload) {
             (None, Payload::Knock { name, secret }) => {
                 let invited = self.handle_knock(key, &name, &secret)?;
                 return Ok((!invited).then(|| "a request to join with no invite of this machine's".into()));

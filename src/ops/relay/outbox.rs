@@ -90,7 +90,12 @@ impl Operation for Collect {
         for mut machine in cx.tx.machines()? {
             let (to, link) = (machine.key, &machine.link);
             if !machine.is_member() {
-                posts.extend(link.dismissal.map(|why| Post { to, payload: Payload::Dismissal(why) }));
+                match link.next_dismissal(cx.now) {
+                    Duration::ZERO => {
+                        posts.extend(link.dismissal.map(|why| Post { to, payload: Payload::Dismissal(why) }))
+                    }
+                    wait => rest = rest.min(wait),
+                }
                 continue;
             }
             if link.published < link.queued || (self.thorough && link.next_word(cx.now).is_zero()) {
@@ -160,7 +165,7 @@ impl Operation for Published {
             let Some(mut machine) = cx.tx.machine_with_key(to)? else { continue };
             match payload {
                 Payload::Frame(frame) => machine.link.handle_published(Shipment::of(&frame)),
-                Payload::Dismissal(_) => machine.link.dismissal = None,
+                Payload::Dismissal(why) => machine.link.handle_dismissed(why, cx.now),
                 Payload::Knock { .. } | Payload::Farewell => continue,
             }
             more |= machine.is_member() && machine.link.published < machine.link.queued;
