@@ -4,11 +4,13 @@ use std::{
     env,
     io::{self, Read},
     path::{self, PathBuf},
+    thread,
     time::Duration,
 };
 
 use clap::{Args, Subcommand};
 use serde::Serialize;
+use tokio::sync::oneshot;
 
 use super::{Shell, Show, inherited_sessions, input, show};
 use crate::{
@@ -25,6 +27,7 @@ use crate::{
     },
     os::{
         bell::Topic,
+        process,
         program::Program,
         relay_lock::{self, RelayLock, Vitals},
     },
@@ -191,13 +194,23 @@ fn read_invite(given: String) -> Result<Invite> {
 
 fn await_admission(shell: &mut Shell, timeout: Duration) -> Result<()> {
     let admitted = |engine: &mut Engine| Ok(engine.perform(&Caller::TERMINAL, HasJoined)?.then_some(()));
-    match shell.engine.wait_for(Topic::Everything, timeout, admitted) {
+    let (home, is_started) = (shell.engine.home().clone(), shell.engine.config()?.start_relay);
+    // Only a relay can ask. Where none may be started and none runs, this process is one while it waits.
+    let lock = if is_started || timeout.is_zero() { None } else { RelayLock::take(&home, false)? };
+    let answer = thread::scope(|scope| {
+        let (_waiting, over) = oneshot::channel::<()>();
+        if let Some(lock) = lock {
+            scope.spawn(|| block_on(relay::run(Engine::new(home), lock, None, over)));
+        }
+        shell.engine.wait_for(Topic::Everything, timeout, admitted)
+    });
+    match answer {
         Ok(Some(())) => Ok(()),
-        Ok(None) => Err(Error::Timeout(
-            "the founder has not answered; this machine joins when it does, which `yello relay status` there \
-             hastens, and `yello relay leave` here gives up"
-                .into(),
-        )),
+        Ok(None) => Err(Error::Timeout(format!(
+            "the founder has not answered; {}this machine joins when it does, which `yello relay status` there \
+             hastens, and `yello relay leave` here gives up",
+            if is_started { "" } else { "while `yello relay run` runs here, " }
+        ))),
         Err(error) if error.is_from_the_store() => Err(error),
         Err(refusal) => {
             relay_lock::disable(shell.engine.home());
@@ -226,7 +239,9 @@ fn serve(mut shell: Shell, on_demand: bool) -> Result<()> {
     let Some(lock) = RelayLock::take(&home, !on_demand)? else { return Ok(()) };
     // A service is its manager's to restart.
     let program = Program::own().ok().filter(|_| on_demand);
-    let ended = shell.serve(|engine, _| relay::run(engine, lock, program.clone()));
+    let ended = shell.serve(|engine, _| async {
+        relay::run(engine, lock, program.clone(), process::stop_requested()?).await
+    });
     match ended {
         // Mail must keep arriving though no command is run.
         Err(_) if program.is_some_and(|it| it.is_replaced()) => {

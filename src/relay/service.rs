@@ -22,7 +22,6 @@ use crate::{
     os::{
         Home,
         bell::{AsyncBell, Bell, Topic},
-        process,
         program::Program,
         relay_lock::RelayLock,
     },
@@ -35,15 +34,19 @@ const RECEIPTS: Duration = Duration::from_millis(100);
 /// The same for changes to the directory, which cost more to find.
 const DIRECTORY: Duration = Duration::from_millis(500);
 
-/// Serves the machine until asked to stop, until it is out of the relay, or until `program` is replaced.
-pub async fn run(mut engine: Engine, lock: RelayLock, program: Option<Program>) -> Result<()> {
-    let stop = process::stop_requested()?;
+/// Serves the machine until `stop`, until it is out of the relay, or until `program` is replaced.
+pub async fn run(
+    mut engine: Engine,
+    lock: RelayLock,
+    program: Option<Program>,
+    stop: impl Future,
+) -> Result<()> {
     let membership = engine.perform(&Caller::TERMINAL, GetMembership)?;
     let relay =
         Relay { keys: Keys::derive(&membership.seed), desk: Desk::new(engine), membership, lock, program };
     tokio::select! {
         error = relay.persevere() => Err(error),
-        () = stop => Ok(()),
+        _ = stop => Ok(()),
     }
 }
 

@@ -86,6 +86,19 @@ fn an_upgrade_replaces_the_relay_with_no_command_run() {
 
 #[test]
 #[ignore = "needs nats-server"]
+fn a_machine_whose_relay_is_a_service_joins_before_that_runs() {
+    let server = Nats::start();
+    let (laptop, mut buildbox) =
+        (machine(&[]).found("laptop", &["--url", &server.url()]), machine(&["reviewer"]));
+    assert_eq!(buildbox.err(&["relay", "join", &laptop.invite(), "--name", "laptop"]), "name_taken");
+    let joined = buildbox.ok(&["relay", "join", &laptop.invite(), "--name", "buildbox"]);
+    assert_eq!((text(&joined["state"]), &joined["running"]), ("member", &json!(false)));
+    buildbox.resume();
+    await_transit(&laptop, &laptop.send("reviewer@buildbox", "hello"), "arrived");
+}
+
+#[test]
+#[ignore = "needs nats-server"]
 fn an_invite_works_once_and_expires_and_a_name_is_not_shared() {
     let server = Nats::start();
     let laptop = machine(&[]).found("laptop", &["--url", &server.url()]);
