@@ -143,6 +143,13 @@ fn leaving_waits_for_mail_then_tells_the_others_and_frees_the_name() {
         laptop.run(&["send", "reviewer@buildbox", "welcome back"]).status.success()
     });
     assert_eq!(read_through(&buildbox, "reviewer", "welcome back"), ["welcome back"]);
+
+    let old = next_batch(&laptop, "lead");
+    let ack =
+        ["--as", "lead", "delivery", "ack", "--batch", text(&old["id"]), "--receipt", text(&old["receipt"])];
+    let refusal = laptop.command(&ack).args(["--reply", "too late"]).run().message();
+    assert_mentions(&refusal.into(), "acknowledge without a reply, and use send_message");
+    laptop.ok(&ack);
 }
 
 #[test]

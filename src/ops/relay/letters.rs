@@ -17,8 +17,20 @@ impl Context<'_> {
     pub(in crate::ops) fn send_abroad(&self, message: &Message, lane: &Lane, to: &Remote) -> Result<()> {
         let mut machine = self.tx.machine(to.machine)?;
         if !machine.is_member() {
-            let why = "which shares no relay with this machine any more; see `yello relay status`";
-            return Err(failure("machine_gone", format!("{} is on {}, {why}", message.to, machine.name)));
+            let (to, name) = (&message.to, &machine.name);
+            let (cause, then) = if self.members()?.iter().any(|member| member.name == *name) {
+                (
+                    format!("{to} was on an earlier {name}, which has left the relay"),
+                    "use send_message to an agent in list_agents",
+                )
+            } else {
+                (
+                    format!("{to} is on {name}, which shares no relay with this machine any more"),
+                    "see `yello relay status`",
+                )
+            };
+            let first = message.reply_to.map_or("", |_| "acknowledge without a reply, and ");
+            return Err(failure("machine_gone", format!("{cause}; {first}{then}")));
         }
         if !message.files.is_empty() {
             return Err(Error::InvalidAttachment(format!(
