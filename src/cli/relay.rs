@@ -22,7 +22,7 @@ use crate::{
         Access, Caller, Engine,
         relay::{
             Enrol, GetMembership, HasJoined, Leave, Left, MakeInvite, NewInvite, Overview, Revoke, Survey,
-            failure, not_joined,
+            not_joined,
         },
     },
     os::{
@@ -185,7 +185,7 @@ fn read_invite(given: String) -> Result<Invite> {
     // Piped, `yello relay invite` prints JSON.
     let piped = serde_json::from_str::<serde_json::Value>(&pasted).unwrap_or_default();
     Invite::decode(piped["data"]["invite"].as_str().unwrap_or(&pasted)).ok_or_else(|| {
-        failure(
+        Error::other(
             "invalid_invite",
             "that is not an invite; copy the whole word that `yello relay invite` printed",
         )
@@ -269,7 +269,10 @@ fn leave(shell: &mut Shell, force: bool) -> Result<()> {
         };
         let reached = match reach.await {
             Err(error) if !force => {
-                return Err(failure(error.code(), format!("{error}; or leave unannounced with --force")));
+                return Err(Error::other(
+                    error.code(),
+                    format!("{error}; or leave unannounced with --force"),
+                ));
             }
             reached => reached.ok(),
         };

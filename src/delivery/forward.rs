@@ -148,7 +148,9 @@ async fn answer(mut stream: UnixStream, token: Token, desk: Desk, caller: Caller
     let mut line = Vec::new();
     BufReader::new((&mut stream).take(MAX_REQUEST)).read_until(b'\n', &mut line).await?;
     let outcome = match serde_json::from_slice::<Call>(&line) {
-        Err(_) => Err(refusal("invalid_request", "the coordinator is of another yello version; restart it")),
+        Err(_) => {
+            Err(Error::other("invalid_request", "the coordinator is of another yello version; restart it"))
+        }
         Ok(call) if call.token != token => Err(wrong_token()),
         Ok(Call { agent, request, .. }) => {
             let perform = move |engine: &mut Engine| {
@@ -191,7 +193,7 @@ impl Remote {
         let token = os::variable(TOKEN_VARIABLE).map(Token).ok_or_else(wrong_token)?;
         let mut stream = net::UnixStream::connect(&self.socket).map_err(|error| {
             let fix = format!("start `yello delivery run`, or unset {SOCKET_VARIABLE}");
-            refusal("coordinator_not_running", &format!("cannot reach {} ({error}); {fix}", self.socket))
+            Error::other("coordinator_not_running", format!("cannot reach {} ({error}); {fix}", self.socket))
         })?;
         let exchange = || {
             stream.set_read_timeout(Some(PATIENCE))?;
@@ -206,7 +208,10 @@ impl Remote {
             Ok(Answer::Failed { code, message }) => Err(Error::Other { code, message }),
             Err(error) => {
                 let fix = "it may have been done, so repeat a send only with its --request-id";
-                Err(refusal("outcome_unknown", &format!("the coordinator gave no answer ({error}); {fix}")))
+                Err(Error::other(
+                    "outcome_unknown",
+                    format!("the coordinator gave no answer ({error}); {fix}"),
+                ))
             }
         }
     }
@@ -222,9 +227,5 @@ impl Remote {
 }
 
 fn wrong_token() -> Error {
-    refusal("invalid_token", &format!("set {TOKEN_VARIABLE} to what this `yello delivery run` printed"))
-}
-
-fn refusal(code: &str, message: &str) -> Error {
-    Error::Other { code: code.into(), message: message.into() }
+    Error::other("invalid_token", format!("set {TOKEN_VARIABLE} to what this `yello delivery run` printed"))
 }

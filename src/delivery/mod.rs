@@ -1,10 +1,12 @@
 //! Getting stored mail in front of a model: one loop, and a presenter for each kind of host.
 
+mod backoff;
 mod coordinator;
 mod desk;
 pub mod forward;
 pub mod stream;
 
+pub use backoff::Backoff;
 pub use coordinator::{Coordinator, Seating};
 pub use desk::Desk;
 

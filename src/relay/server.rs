@@ -29,7 +29,7 @@ use crate::{
         Timestamp,
         relay::{Endpoint, Payload, PublicKey},
     },
-    ops::relay::{Post, failure},
+    ops::relay::Post,
 };
 
 /// How long the server keeps what nobody fetches. An outbox keeps it until it is confirmed.
@@ -81,10 +81,13 @@ impl Server {
         }
         let client = options.connect(addresses).await.map_err(|error| {
             let advice = "check that `nats-server -js` runs there, and --credentials, --ca, --cert and --key";
-            failure("relay_unreachable", format!("cannot connect to {} ({error}); {advice}", endpoint.url))
+            Error::other(
+                "relay_unreachable",
+                format!("cannot connect to {} ({error}); {advice}", endpoint.url),
+            )
         })?;
         if client.max_payload() < MAX_PAYLOAD {
-            return Err(failure(
+            return Err(Error::other(
                 "relay_server",
                 "the server's max_payload is too small; set it to 1MB or more",
             ));
@@ -110,7 +113,10 @@ impl Server {
         if self.client.connection_state() == State::Connected {
             lost.await;
         }
-        failure("relay_unreachable", "the connection to the server is down; check the server and the network")
+        Error::other(
+            "relay_unreachable",
+            "the connection to the server is down; check the server and the network",
+        )
     }
 
     /// Finds the relay's stream, or makes it.
@@ -179,7 +185,7 @@ pub(super) fn birth(stream: &Stream) -> Timestamp {
 
 /// For `map_err`: says what the server failed to do.
 pub(super) fn refusal<E: Display>(action: &str) -> impl FnOnce(E) -> Error {
-    move |error| failure("relay_server", format!("the server did not {action}: {error}"))
+    move |error| Error::other("relay_server", format!("the server did not {action}: {error}"))
 }
 
 fn addresses(urls: &str) -> Result<Vec<ServerAddr>> {

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Error, Result,
-    delivery::Desk,
+    delivery::{Backoff, Desk},
     model::relay::Membership,
     ops::{
         Caller, Engine, Operation,
@@ -27,8 +27,7 @@ use crate::{
     },
 };
 
-const FIRST_BACKOFF: Duration = Duration::from_millis(100);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(4);
+const BACKOFF: Backoff = Backoff::new(Duration::from_millis(100), Duration::from_secs(4));
 /// Mail leaves at once. Receipts and confirmations collect for this long, so that many share an envelope.
 const RECEIPTS: Duration = Duration::from_millis(100);
 /// The same for changes to the directory, which cost more to find.
@@ -61,7 +60,7 @@ struct Relay {
 impl Relay {
     /// Tries again after every failure but the end of the membership, which it returns.
     async fn persevere(&self) -> Error {
-        let (mut server, mut backoff, mut logged) = (None, FIRST_BACKOFF, None);
+        let (mut server, mut backoff) = (None, BACKOFF);
         loop {
             let began = Instant::now();
             let Err(error) = self.serve(&mut server).await;
@@ -70,16 +69,13 @@ impl Relay {
                 Err(end) if !end.is_from_the_store() => return end,
                 _ => {}
             }
-            if began.elapsed() > 2 * LONGEST_BACKOFF {
-                (backoff, logged) = (FIRST_BACKOFF, None);
-            }
+            backoff.reset_if_lasted(began);
             let fault = error.to_string();
-            if logged.replace(fault.clone()).as_ref() != Some(&fault) {
+            if backoff.is_news(&fault) {
                 tracing::warn!(code = error.code(), error = ?fault, "the relay is down");
             }
             self.lock.note(false, Some(fault));
-            sleep(backoff).await;
-            backoff = LONGEST_BACKOFF.min(backoff * 2);
+            sleep(backoff.next_wait()).await;
         }
     }
 

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Error, Result,
-    delivery::Desk,
+    delivery::{Backoff, Desk},
     model::{SessionKey, talk::Prompt},
     ops::{
         Caller,
@@ -22,8 +22,7 @@ use crate::{
     os::bell::{self, AsyncBell, Bell, Topic},
 };
 
-const FIRST_BACKOFF: Duration = Duration::from_millis(250);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(4);
+const BACKOFF: Backoff = Backoff::new(Duration::from_millis(250), Duration::from_secs(4));
 
 /// How long a forwarder stays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +35,7 @@ pub enum Until {
 /// Forwards, through every failure that may pass. The caller holds the lock.
 pub async fn run(desk: &Desk, until: Until) -> Result<()> {
     let changes = Bell::for_topic(desk.home(), Topic::Seats)?.into_async()?;
-    let (mut backoff, mut logged) = (FIRST_BACKOFF, String::new());
+    let mut backoff = BACKOFF;
     loop {
         let began = Instant::now();
         let wait = match serve(desk, &changes, until).await {
@@ -44,18 +43,14 @@ pub async fn run(desk: &Desk, until: Until) -> Result<()> {
             Ok(()) => Duration::MAX,
             Err(error @ Error::StoreTooNew { .. }) => return Err(error),
             Err(error) => {
-                if began.elapsed() > LONGEST_BACKOFF {
-                    (backoff, logged) = (FIRST_BACKOFF, String::new());
-                }
-                if logged != error.code() {
+                backoff.reset_if_lasted(began);
+                if backoff.is_news(error.code()) {
                     tracing::warn!(code = error.code(), %error, "forwarding failed");
-                    logged = error.code().to_owned();
                 }
                 if until == Until::Idle && !is_needed(desk).await? {
                     return Ok(());
                 }
-                let longer = LONGEST_BACKOFF.min(backoff * 2);
-                std::mem::replace(&mut backoff, longer)
+                backoff.next_wait()
             }
         };
         changes.wait(wait).await;

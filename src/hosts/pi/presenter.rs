@@ -1,5 +1,6 @@
 //! pi's one path: hidden custom messages, through the extension.
 
+use futures_util::future::OptionFuture;
 use tokio::{
     sync::{mpsc::UnboundedReceiver, watch},
     time::{self, Instant},
@@ -94,7 +95,8 @@ impl Presenter for PiPresenter {
     async fn changed(&mut self) {
         tokio::select! {
             Some(progress) = self.progress.recv() => self.advance(progress),
-            () = or_never(self.opens_at) => {}
+            Some(()) = OptionFuture::from(self.opens_at.map(time::sleep_until)) => {}
+            else => std::future::pending().await,
         }
     }
 
@@ -121,12 +123,5 @@ impl Presenter for PiPresenter {
     fn serve(&mut self, agent: Option<AgentId>) {
         self.agent = agent;
         self.served.send_replace(());
-    }
-}
-
-async fn or_never(time: Option<Instant>) {
-    match time {
-        Some(time) => time::sleep_until(time).await,
-        None => std::future::pending().await,
     }
 }

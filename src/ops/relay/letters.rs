@@ -1,6 +1,5 @@
 //! Messages leaving for another machine, and coming from one.
 
-use super::failure;
 use crate::{
     Error, Result,
     model::{
@@ -30,7 +29,7 @@ impl Context<'_> {
                 )
             };
             let first = message.reply_to.map_or("", |_| "acknowledge without a reply, and ");
-            return Err(failure("machine_gone", format!("{cause}; {first}{then}")));
+            return Err(Error::other("machine_gone", format!("{cause}; {first}{then}")));
         }
         if !message.files.is_empty() {
             return Err(Error::InvalidAttachment(format!(

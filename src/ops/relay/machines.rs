@@ -1,8 +1,8 @@
 //! Who is in the relay: admitting machines, shutting them out, and spreading the word.
 
-use super::{Overview, failure};
+use super::Overview;
 use crate::{
-    Result,
+    Error, Result,
     model::{
         Timestamp,
         relay::{
@@ -29,11 +29,14 @@ impl Operation for Revoke {
             cx.tx.machines()?.into_iter().filter(|it| it.name == name && it.state != MachineState::Refused);
         match named.max_by_key(Machine::is_member) {
             _ if name == membership.name => {
-                return Err(failure("invalid_argument", "that is this machine; use `yello relay leave`"));
+                return Err(Error::other(
+                    "invalid_argument",
+                    "that is this machine; use `yello relay leave`",
+                ));
             }
             None => {
                 let message = format!("no machine is called {name}; `yello relay status` lists them");
-                return Err(failure("unknown_machine", message));
+                return Err(Error::other("unknown_machine", message));
             }
             Some(mut machine) if machine.is_member() => {
                 machine.link.dismissal = Some(Dismissal::Revoked);

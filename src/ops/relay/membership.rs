@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{Post, failure, not_joined};
+use super::{Post, not_joined};
 use crate::{
-    Result,
+    Error, Result,
     model::{
         Timestamp,
         relay::{
@@ -48,7 +48,7 @@ impl Enrol {
             Some(own) => {
                 let message =
                     format!("this machine is in a relay as {}; run `yello relay leave` first", own.name);
-                Err(failure("relay_joined", message))
+                Err(Error::other("relay_joined", message))
             }
         }
     }
@@ -139,7 +139,7 @@ impl Operation for MakeInvite {
                 Some(founder) => format!("run this on {}", founder.name),
                 None => "that one is gone, so to add a machine, found a new relay".into(),
             };
-            return Err(failure(
+            return Err(Error::other(
                 "not_founder",
                 format!("only the machine that founded the relay invites; {advice}"),
             ));
@@ -179,7 +179,7 @@ impl Operation for Leave {
                 let name = &machine.name;
                 let message =
                     format!("{name} has yet to confirm {unconfirmed} of your messages; wait, or add --force");
-                return Err(failure("mail_in_transit", message));
+                return Err(Error::other("mail_in_transit", message));
             }
             while machine.link.published < machine.link.queued {
                 let post = cx.frame(&mut machine, None)?;

@@ -30,21 +30,19 @@ use crate::{
     store::Tray,
 };
 
-/// A failure of the relay's own.
-pub fn failure(code: &str, message: impl Into<String>) -> Error {
-    Error::Other { code: code.into(), message: message.into() }
-}
-
 /// There is no relay to act on.
 pub fn not_joined() -> Error {
-    failure("relay_not_joined", "this machine is in no relay; run `yello relay init` or `yello relay join`")
+    Error::other(
+        "relay_not_joined",
+        "this machine is in no relay; run `yello relay init` or `yello relay join`",
+    )
 }
 
 impl Context<'_> {
     /// The membership, unless there is none or it has been ended.
     fn membership(&self) -> Result<Membership> {
         match self.tx.membership()?.ok_or_else(not_joined)? {
-            Membership { phase: Phase::Dismissed(why), .. } => Err(failure(why.into(), why.explain())),
+            Membership { phase: Phase::Dismissed(why), .. } => Err(Error::other(why.into(), why.explain())),
             membership => Ok(membership),
         }
     }
