@@ -38,6 +38,7 @@ impl Prune {
         while let Some(after) = next {
             next = step(engine, caller, |cx| cx.tx.remove_spent_requests(&after, Self::REQUESTS_A_STEP))?;
         }
+        step(engine, caller, |cx| cx.remove_spent_results())?;
         Ok(pruned)
     }
 }

@@ -5,7 +5,7 @@ use rusqlite::params;
 use super::Tx;
 use crate::{
     Result,
-    model::{AgentId, BatchId, Host, Timestamp},
+    model::{AgentId, Attachments, BatchId, Host, Timestamp},
 };
 
 macro_rules! delete_spent_requests {
@@ -67,6 +67,13 @@ impl Tx<'_> {
         );
         self.run(sql, params![after.0, after.1, last.0, last.1, Host::Dsh])?;
         Ok(Some(last))
+    }
+
+    /// What is attached to the messages from bound conversations.
+    pub fn returned_files(&self) -> Result<Vec<Attachments>> {
+        let sql = "SELECT files FROM binding CROSS JOIN lane ON lane.sender = binding.agent
+                   CROSS JOIN message ON message.lane = lane.id WHERE files IS NOT NULL";
+        self.values(sql, [])
     }
 
     /// Removes the sender's request ids that have no message left.

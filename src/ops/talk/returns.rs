@@ -3,7 +3,12 @@
 //!
 //! None of this waits for the disk: the host's log is the durable copy, and is read again after a crash.
 
-use std::io::{self, Write};
+use std::{
+    collections::HashSet,
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
 
 use crate::{
     Error, Result,
@@ -190,8 +195,23 @@ impl Context<'_> {
         }
     }
 
+    /// Removes the files of long results that no message has any more. Needs the write lock, under
+    /// which a file is made before its message.
+    pub(in crate::ops) fn remove_spent_results(&self) -> Result<()> {
+        let Ok(files) = fs::read_dir(self.results()) else { return Ok(()) };
+        let attached = self.tx.returned_files()?;
+        let kept: HashSet<_> =
+            attached.iter().flat_map(|it| &it.0).filter_map(|it| Path::new(it).file_name()).collect();
+        let mut spent = files.flatten().filter(|file| !kept.contains(file.file_name().as_os_str()));
+        spent.try_for_each(|file| fs::remove_file(file.path())).map_err(Error::unwritable)
+    }
+
+    fn results(&self) -> PathBuf {
+        self.home.talk().join("results")
+    }
+
     fn keep_in_a_file(&self, text: &str) -> io::Result<String> {
-        let directory = self.home.talk().join("results");
+        let directory = self.results();
         create_private_dir(&directory)?;
         let path = directory.join(format!("{}.md", uuid::Uuid::new_v4().simple()));
         let mut file = private_file().open(&path)?;

@@ -153,7 +153,7 @@ fn a_stop_from_before_it_was_made_active_does_not_pause() {
 #[test]
 #[ignore = "needs the real DSH"]
 fn a_failure_and_a_long_result_both_return() {
-    let (_home, dsh, mut lead) = start();
+    let (home, dsh, mut lead) = start();
     lead.create("task");
     dsh.model.set_failing(true);
     lead.send("task", "fail");
@@ -170,6 +170,11 @@ fn a_failure_and_a_long_result_both_return() {
 
     let read = lead.mcp.call("talk_read", json!({ "alias": "task" }));
     assert!(read.text().len() <= 9_000 && read.data()["truncated"] == true);
+
+    for (age, stays) in [("1d", true), ("0s", false)] {
+        home.ok(&["prune", "--older-than", age]);
+        assert_eq!(file.exists(), stays);
+    }
 }
 
 #[test]
