@@ -78,6 +78,13 @@ fn other_commands_parse() {
 }
 
 #[test]
+fn the_codex_page_lists_each_hook_of_the_plugin() {
+    let (page, hooks) = (include_str!("../../docs/codex.md"), include_str!("../../plugin/codex/hooks.json"));
+    let commands = hooks.split("exec ").skip(1).map(|rest| rest.split([';', '"']).next().unwrap());
+    assert_mentions(page, &commands.chain(["yello hooks codex-tools"]).collect::<Vec<_>>());
+}
+
+#[test]
 fn links_lead_somewhere() {
     for (path, page) in pages() {
         let targets = page.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap());

@@ -1,6 +1,6 @@
 //! `yello relay` as a person runs it, with relays started on demand.
 
-use std::fs;
+use std::{fs, thread};
 
 use rustix::process::{Pid, kill_process};
 
@@ -95,6 +95,26 @@ fn a_machine_whose_relay_is_a_service_joins_before_that_runs() {
     assert_eq!((text(&joined["state"]), &joined["running"]), ("member", &json!(false)));
     buildbox.resume();
     await_transit(&laptop, &laptop.send("reviewer@buildbox", "hello"), "arrived");
+}
+
+#[test]
+#[ignore = "needs nats-server"]
+fn the_manuals_first_commands_join_two_machines() {
+    let server = Nats::start();
+    let (laptop, buildbox) = (on_demand(), OnDemand(home().with_agents(&["reviewer"])));
+    let block = include_str!("../../docs/relay.md").split("```").nth(1).unwrap();
+    let mut printed = Value::Null;
+    thread::scope(|scope| {
+        scope.spawn(|| read_through(&buildbox.0, "reviewer", "ready for review"));
+        for line in block.lines().filter_map(|line| line.strip_prefix("yello ")) {
+            let home = if line.ends_with("# on the other machine") { &buildbox.0 } else { &laptop.0 };
+            let line = line.replace("nats://server:4222", &server.url());
+            let line = line.replace("INVITE", printed["invite"].as_str().unwrap_or_default());
+            printed =
+                home.program("sh").args(["-c", &format!(r#""$0" {line}"#)]).arg(home.binary()).run().data();
+        }
+    });
+    assert_eq!(laptop.0.receipt("m1")["state"], "acknowledged");
 }
 
 #[test]
