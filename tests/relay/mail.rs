@@ -42,9 +42,10 @@ fn a_script_waits_for_its_answer_from_another_machine() {
         let asking = scope.spawn(|| laptop.ok(&["send", "reviewer@buildbox", "ship it?", "--wait", "reply"]));
         let batch = next_batch(&buildbox, "reviewer");
         acknowledge(&buildbox, "reviewer", &batch, &[]);
-        let answer = send_as(&buildbox, "reviewer", "terminal@laptop", "yes");
+        let answer =
+            buildbox.ok(&["--as", "reviewer", "send", "terminal@laptop", "yes", "--type", "response"]);
         assert_eq!(asking.join().unwrap()["reply"]["text"], "yes");
-        buildbox.await_state(&answer, "acknowledged");
+        buildbox.await_state(text(&answer["sent"][0]["id"]), "acknowledged");
 
         let waiting = scope.spawn(|| laptop.ok(&["send", "reviewer@buildbox", "thanks", "--wait", "ack"]));
         read_through(&buildbox, "reviewer", "thanks");
