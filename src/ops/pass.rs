@@ -6,8 +6,8 @@ use super::{Access, Actor, Context, Operation, mailbox::Pending};
 use crate::{
     Result,
     model::{
-        AgentId, Batch, BellId, ChatId, Handle, Hold, Host, Mail, MessageId, Path, ProcessId, Seat, SeatKey,
-        SessionKey, Timestamp,
+        AgentId, Batch, BatchId, BellId, ChatId, Handle, Hold, Host, Mail, MessageId, Path, ProcessId, Seat,
+        SeatKey, SessionKey, Timestamp,
         render::{Layout, Rendered},
         schedule::{self, Queue, Step},
     },
@@ -155,6 +155,8 @@ pub struct Summary {
     pub hold: Option<(Hold, String)>,
     /// Of the mail under no hold: the message that starts, or will start, the newest batch.
     pub newest: Option<MessageId>,
+    /// The batches that are neither acknowledged, in review nor held.
+    pub open: Vec<BatchId>,
 }
 
 impl Summary {
@@ -222,6 +224,7 @@ impl Pass {
         let mut summary = summarize(&actor, &pending, cx)?;
         pending.retain(|it| actor.mailbox.hold(&it.lane).is_none());
         let queues = pending.iter().map(|it| queue(it, cx)).collect::<Result<Vec<_>>>()?;
+        summary.open = queues.iter().flat_map(|it| &it.batches).map(|batch| batch.id).collect();
         summary.newest =
             queues.iter().filter_map(|it| it.head.or(it.batches.last().map(|batch| batch.first))).max();
 

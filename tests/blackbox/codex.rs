@@ -77,6 +77,12 @@ impl Router {
     /// Answers the next request for a turn, and gives its batch.
     #[track_caller]
     fn answer(&self, error: Option<&str>) -> Batch {
+        self.answer_after(error, |_| ())
+    }
+
+    /// As [`Self::answer`], once `meanwhile` has seen the batch.
+    #[track_caller]
+    fn answer_after(&self, error: Option<&str>, meanwhile: impl FnOnce(&Batch)) -> Batch {
         let request = self.turns.next();
         let turn = json!({"request": {"threadId": THREAD, "input": []}});
         let params = json!({"conversationId": THREAD, "turnStart": turn});
@@ -88,8 +94,10 @@ impl Router {
             Some(error) => json!({"resultType": "error", "error": error}),
             None => json!({"resultType": "success", "result": {"result": {"turn": {"id": "t"}}}}),
         };
+        let batch = Batch::parse(text(&items[1]["output"][0]["text"]));
+        meanwhile(&batch);
         self.answers.send(answer).unwrap();
-        Batch::parse(text(&items[1]["output"][0]["text"]))
+        batch
     }
 }
 
@@ -117,6 +125,19 @@ fn a_desktop_window_gets_a_batch_once_its_turn_is_over_for_one_attempt() {
     assert_eq!((refused.texts(), &router.answer(None)), (vec!["first"], &refused));
     assert_eq!(router.answer(None).texts(), ["second"]);
     assert_has(&home.receipt(&message), json!({"attempts": 1, "path": "codex-desktop"}));
+}
+
+#[test]
+fn a_batch_that_was_acknowledged_while_the_window_was_busy_is_not_offered_again() {
+    let home = home();
+    let (router, mut host) = (Router::listen(&home, true), thread_host(&home, &[]));
+    start(&mut host);
+    home.send("bob", "first");
+    router.answer_after(Some(BUSY), |batch| {
+        host.ok(&["delivery", "ack", "--batch", &batch.id, "--receipt", &batch.receipt]);
+        home.send("bob", "second");
+    });
+    assert_eq!(router.answer(None).texts(), ["second"]);
 }
 
 #[test]

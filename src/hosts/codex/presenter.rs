@@ -18,7 +18,7 @@ use super::{
 use crate::{
     Error, Result,
     delivery::Presenter,
-    model::{MessageId, Path, SessionKey},
+    model::{BatchId, MessageId, Path, SessionKey},
     ops::{
         pass::{Presentation, Route, Summary},
         turn::TurnEvent,
@@ -64,8 +64,9 @@ enum Way {
     Server(Box<Link>),
     /// A window has the thread. It is connected to for each batch.
     Desktop(Option<Desktop>),
-    /// That window was in a turn. This batch, whose attempt has been counted, is offered until it is taken.
-    DesktopBusy(String),
+    /// That window was in a turn. This batch, whose attempt has been counted, is offered until it is taken
+    /// or is no longer due to this thread.
+    DesktopBusy(BatchId, String),
 }
 
 impl CodexPresenter {
@@ -150,7 +151,7 @@ impl CodexPresenter {
         error.into()
     }
 
-    async fn offer(&mut self, desktop: Option<Desktop>, text: String) -> Result<()> {
+    async fn offer(&mut self, desktop: Option<Desktop>, batch: BatchId, text: String) -> Result<()> {
         let offer = match desktop {
             Some(desktop) => desktop.offer(&self.thread, &text).await,
             None => Err(CallError::lost("no window has the thread open")),
@@ -162,7 +163,7 @@ impl CodexPresenter {
             }
             Offer::Busy => {
                 self.recheck_at = Some(Instant::now() + RECHECK);
-                Way::DesktopBusy(text)
+                Way::DesktopBusy(batch, text)
             }
         };
         Ok(())
@@ -210,7 +211,7 @@ impl Presenter for CodexPresenter {
         let (path, open) = match &self.way {
             Way::Server(link) if link.is_loaded() => (Some(Path::CodexAppServer), !link.is_resting()),
             Way::Desktop(desktop) => (Some(Path::CodexDesktop), desktop.is_some()),
-            Way::DesktopBusy(_) => (Some(Path::CodexDesktop), false),
+            Way::DesktopBusy(..) => (Some(Path::CodexDesktop), false),
             Way::Missing(_) if self.hooked => (Some(Path::Poll), false),
             Way::Untried | Way::Missing(_) | Way::Server(_) => (None, false),
         };
@@ -226,9 +227,9 @@ impl Presenter for CodexPresenter {
             }
             Way::Desktop(desktop) => {
                 let desktop = desktop.take();
-                self.offer(desktop, presentation.rendered.text.clone()).await
+                self.offer(desktop, presentation.mail.id, presentation.rendered.text.clone()).await
             }
-            Way::Untried | Way::Missing(_) | Way::DesktopBusy(_) => unreachable!("the route is closed"),
+            Way::Untried | Way::Missing(_) | Way::DesktopBusy(..) => unreachable!("the route is closed"),
         }
     }
 
@@ -236,7 +237,7 @@ impl Presenter for CodexPresenter {
         match &mut self.way {
             Way::Server(link) => return link.changed().await,
             Way::Desktop(unused) => *unused = None,
-            Way::Untried | Way::Missing(_) | Way::DesktopBusy(_) => {}
+            Way::Untried | Way::Missing(_) | Way::DesktopBusy(..) => {}
         }
         match OptionFuture::from(self.recheck_at.map(time::sleep_until)).await {
             Some(()) => self.recheck_at = None,
@@ -261,12 +262,12 @@ impl Presenter for CodexPresenter {
         self.newest = summary.newest;
         // Older mail may yet come out from under a hold.
         self.announced = self.announced.min(self.newest);
-        let Way::DesktopBusy(text) = &self.way else { return };
-        if summary.newest.is_none() {
+        let Way::DesktopBusy(batch, text) = &self.way else { return };
+        if !summary.open.contains(batch) {
             self.way = Way::Desktop(None);
         } else if self.recheck_at.is_none() {
-            let (text, desktop) = (text.clone(), self.ask_desktop().await);
-            if let Err(error) = self.offer(desktop, text).await {
+            let (batch, text, desktop) = (*batch, text.clone(), self.ask_desktop().await);
+            if let Err(error) = self.offer(desktop, batch, text).await {
                 tracing::warn!(%error, "the desktop app did not take a batch");
             }
             // The route that this pass saw is out of date.
