@@ -284,6 +284,9 @@ impl Operation for ListAgents {
         let seated: Vec<_> = cx.tx.seats()?.into_iter().filter_map(|seat| seat.agent).collect();
         let mut agents = Vec::new();
         for agent in cx.tx.agents()? {
+            if cx.has_gone(&agent)? {
+                continue;
+            }
             let unread = unread.get(&agent.id).copied().unwrap_or_default();
             let matters = self.all || unread > 0 || agent.is_registered();
             let mailbox = if seated.contains(&agent.id) {

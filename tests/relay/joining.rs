@@ -164,6 +164,8 @@ fn leaving_waits_for_mail_then_tells_the_others_and_frees_the_name() {
     });
     assert_eq!(read_through(&buildbox, "reviewer", "welcome back"), ["welcome back"]);
 
+    let agents = laptop.ok(&["agent", "list", "--all"])["agents"].take();
+    assert_eq!(list(&agents).iter().filter(|it| it["handle"] == "reviewer@buildbox").count(), 1);
     let old = next_batch(&laptop, "lead");
     let ack =
         ["--as", "lead", "delivery", "ack", "--batch", text(&old["id"]), "--receipt", text(&old["receipt"])];

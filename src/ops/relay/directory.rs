@@ -79,6 +79,11 @@ impl Context<'_> {
         Ok(())
     }
 
+    /// Whether the agent's machine is out of the relay, so that nothing can reach it any more.
+    pub(in crate::ops) fn has_gone(&self, agent: &Agent) -> Result<bool> {
+        agent.remote.map_or(Ok(false), |remote| Ok(!self.tx.machine(remote.machine)?.is_member()))
+    }
+
     /// The row for the agent that has the id `origin` on `machine`, made or renamed if need be.
     pub(super) fn remote_agent(&self, machine: &Machine, origin: AgentId, name: &Name) -> Result<Agent> {
         let handle = machine.name.qualify(&name.0);
