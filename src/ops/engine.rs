@@ -81,7 +81,7 @@ impl Engine {
         self.execute(caller, O::ACCESS, O::PATIENCE, |cx| operation.run(cx))
     }
 
-    /// As [`Self::perform`], but gives the operation back, not begun, if it would have to wait for a lock.
+    /// As [`Self::perform`], but gives the operation back, not begun, if it would have to sleep for a lock.
     pub fn perform_unless_locked<O: Operation>(
         &mut self,
         caller: &Caller,

@@ -32,7 +32,7 @@ pub use messages::Request;
 pub use migrate::FORMAT;
 pub use prune::RequestKey;
 pub use relay::{LaneReport, Tray};
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, OpenFlags, config::DbConfig};
 pub use tickets::Issued;
 
 use crate::{
@@ -63,6 +63,8 @@ impl Store {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(&path, flags)?;
         connection.busy_timeout(Duration::ZERO)?;
+        // Or a cached statement whose plan looks at a parameter is compiled again at each use.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
         connection.set_prepared_statement_cache_capacity(64);
         let store = Self { connection, path, inode, wal: None, patience };
         store.patiently(|| Ok(store.connection.execute_batch(SETTINGS)?))?;
@@ -115,14 +117,15 @@ impl Store {
     }
 
     /// Retries in short steps. SQLite's own handler sleeps ever longer, which starves a writer.
+    ///
+    /// At first it only yields, whatever its patience: most transactions end sooner than a sleep does.
     fn patiently<T>(&self, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
         let start = Instant::now();
         loop {
             match attempt() {
+                Err(Error::StoreBusy) if start.elapsed() < Duration::from_millis(5) => thread::yield_now(),
                 Err(Error::StoreBusy) if start.elapsed() < self.patience => {
-                    thread::sleep(
-                        (start.elapsed() / 4).clamp(Duration::from_micros(50), Duration::from_millis(10)),
-                    );
+                    thread::sleep((start.elapsed() / 4).min(Duration::from_millis(10)));
                 }
                 result => return result,
             }
@@ -132,7 +135,7 @@ impl Store {
 
 /// The cache is small because a coordinator keeps it for hours and the kernel has the pages anyway.
 const SETTINGS: &str =
-    "PRAGMA synchronous = NORMAL; PRAGMA checkpoint_fullfsync = ON; PRAGMA cache_size = -256;";
+    "PRAGMA synchronous = NORMAL; PRAGMA checkpoint_fullfsync = ON; PRAGMA cache_size = -128;";
 
 impl<'a> Tx<'a> {
     fn begin(connection: &'a Connection, statement: &str) -> Result<Self> {
