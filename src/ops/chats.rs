@@ -5,9 +5,7 @@ use serde::Serialize;
 use super::{Access, Context, Operation, history::Page, receipt::Standing};
 use crate::{
     Error, Result,
-    model::{
-        AgentId, Attachments, ChatId, Handle, Hold, Lane, Message, MessageId, MessageState, relay::Transit,
-    },
+    model::{AgentId, Attachments, ChatId, Handle, Hold, Message, MessageId, MessageState, relay::Transit},
 };
 
 /// A chat as one of its agents, or the person, sees it.
@@ -15,15 +13,6 @@ use crate::{
 pub struct ChatView {
     pub id: ChatId,
     pub agents: [Handle; 2],
-}
-
-impl ChatView {
-    fn of(lane: &Lane, cx: &Context<'_>) -> Result<Self> {
-        Ok(Self {
-            id: lane.chat,
-            agents: [cx.tx.agent(lane.recipient)?.handle, cx.tx.agent(lane.sender)?.handle],
-        })
-    }
 }
 
 /// Finds or makes the caller's one chat with this peer.
@@ -41,8 +30,9 @@ impl Operation for CreateChat {
     const ACCESS: Access = Access::Commit;
 
     fn run(self, cx: &Context<'_>) -> Result<OneChat> {
-        let own = cx.actor()?.id();
-        Ok(OneChat { chat: ChatView::of(&cx.tx.lane_or_new(cx.find_agent(&self.0)?.id, own)?, cx)? })
+        let (own, peer) = (cx.actor()?.mailbox.agent, cx.find_agent(&self.0)?);
+        let id = cx.tx.lane_or_new(peer.id, own.id)?.chat;
+        Ok(OneChat { chat: ChatView { id, agents: [own.handle, peer.handle] } })
     }
 }
 
@@ -61,11 +51,8 @@ impl Operation for ListChats {
     const ACCESS: Access = Access::Read;
 
     fn run(self, cx: &Context<'_>) -> Result<ChatList> {
-        let lanes = match cx.actor()?.id() {
-            AgentId::TERMINAL => cx.tx.one_lane_of_each_chat()?,
-            agent => cx.tx.lanes_to(agent)?,
-        };
-        Ok(ChatList { chats: lanes.iter().map(|lane| ChatView::of(lane, cx)).collect::<Result<_>>()? })
+        let chats = cx.tx.chats(Some(cx.actor()?.id()).filter(|&own| own != AgentId::TERMINAL))?;
+        Ok(ChatList { chats: chats.into_iter().map(|(id, agents)| ChatView { id, agents }).collect() })
     }
 }
 

@@ -1,11 +1,11 @@
 //! Chats, each a pair of lanes.
 
-use rusqlite::{Row, params};
+use rusqlite::{Row, params, params_from_iter};
 
 use super::{Tx, sql::Columns};
 use crate::{
     Result,
-    model::{AgentId, Backlog, ChatId, Lane, LaneId},
+    model::{AgentId, Backlog, ChatId, Handle, Lane, LaneId},
 };
 
 macro_rules! select {
@@ -66,9 +66,14 @@ impl Tx<'_> {
         self.rows(select!("WHERE recipient = ? ORDER BY chat"), [recipient], lane)
     }
 
-    /// One for each chat of every agent.
-    pub fn one_lane_of_each_chat(&self) -> Result<Vec<Lane>> {
-        self.rows(select!("WHERE sender <= recipient ORDER BY chat"), [], lane)
+    /// The chats of one agent, whose handle comes first in each, or of all.
+    pub fn chats(&self, of: Option<AgentId>) -> Result<Vec<(ChatId, [Handle; 2])>> {
+        let filter = if of.is_some() { "recipient = ?" } else { "sender <= recipient" };
+        let sql = format!(
+            "SELECT chat, own.handle, peer.handle FROM lane CROSS JOIN agent own ON own.id = recipient
+             CROSS JOIN agent peer ON peer.id = sender WHERE {filter} ORDER BY +chat"
+        );
+        self.rows(&sql, params_from_iter(of), |row| Ok((row.get(0)?, [row.get(1)?, row.get(2)?])))
     }
 
     /// Those with messages in no batch yet.
