@@ -1,27 +1,29 @@
 //! From a send to the model request, in a real, idle Claude Code.
 //!
-//! Three sessions run side by side. The one with a bare mod, which submits each line of a pipe as a prompt,
-//! shows the time that the host itself takes.
+//! Four sessions run side by side. One with a bare mod, which submits each line of a pipe as a prompt, shows
+//! the time that the host itself takes. Another adds a prompt hook that does nothing, to show what any costs.
 
 use std::fs::File;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use yello_testkit::real::claude::{self, Claude};
-use yello_testkit::real::{Anthropic, Model, Reply, Terminal, repository};
-use yello_testkit::{Batch, Run, until};
+use serde_json::{Value, json};
+use yello_testkit::real::claude::Claude;
+use yello_testkit::real::{Anthropic, Model, Terminal, repository};
+use yello_testkit::{Run, until};
 
 use crate::fixtures::peers::Hcom;
 use crate::fixtures::text;
 use crate::harness::{Bench, Samples, Table, met, millis, timed};
 
-const TABLE: Table<8> = Table {
+const TABLE: Table<9> = Table {
     title: "CLI send to the model request, in a real, idle Claude Code",
     columns: [
         "p50 / p99 in ms",
         "yello",
         "hcom",
         "A bare mod",
+        "The same with an empty hook",
         "yello's share",
         "hcom's share",
         "Target",
@@ -30,33 +32,36 @@ const TABLE: Table<8> = Table {
 };
 
 pub fn run(bench: &Bench) {
-    let (mut yello, mut hcom, mut bare) = (with_yello(bench), with_hcom(), with_bare_mod(bench));
+    let (mut yello, mut hcom) = (with_yello(bench), with_hcom());
+    let empty_hook = json!({"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "exit 0"}]}]});
+    let [mut bare, mut hooked] = [json!({}), empty_hook].map(|hooks| with_bare_mod(bench, hooks));
     // A host goes on working for a while after a turn.
-    let plan = bench.samples(20).resting(Duration::from_millis(400));
-    let [ours, theirs, host] = plan.interleaved([&mut yello, &mut hcom, &mut bare]);
+    let plan = bench.samples(40).resting(Duration::from_millis(400));
+    let [ours, theirs, host, hook] = plan.interleaved([&mut yello, &mut hcom, &mut bare, &mut hooked]);
 
     let share = |samples: &Samples| samples.p50().saturating_sub(host.p50());
     let [a, b] = [&ours, &theirs].map(|samples| millis(share(samples)));
     let verdict = met(share(&ours) * 2 <= share(&theirs));
-    bench.report.row(TABLE, [&"200 bytes", &ours, &theirs, &host, &a, &b, &"half of hcom's share", &verdict]);
+    bench
+        .report
+        .row(TABLE, [&"200 bytes", &ours, &theirs, &host, &hook, &a, &b, &"half of hcom's share", &verdict]);
 }
 
 fn with_yello(bench: &Bench) -> impl FnMut(usize) -> Duration {
     let home = bench.home().with_agents(&["alice"]);
     let session = Claude::set_up(&home).start("project");
     session.turn("hello");
-    session.model.otherwise(|request| match Batch::parse_all(&request.input).last() {
-        Some(batch) => claude::acknowledge(batch, None),
-        None => Reply::ok(),
-    });
     let agent = session.agent();
     move |n| {
         let body = text::body(n);
         let send = timed::spawn(&mut home.command(&["--as", "alice", "send", &agent, &body]), "");
-        let (since, (_, outcome)) = (send.since, send.finish());
+        let since = send.since;
+        send.succeed();
         let request = session.model.await_input(&body);
-        home.await_state(outcome.data()["sent"][0]["id"].as_str().unwrap(), "acknowledged");
         await_idle(&session.terminal);
+        // From outside, so that all conversations grow by one turn a round.
+        let batch = request.batch();
+        session.yello(&["delivery", "ack", "--batch", &batch.id, "--receipt", &batch.receipt]);
         request.at - since
     }
 }
@@ -80,13 +85,17 @@ fn with_hcom() -> impl FnMut(usize) -> Duration {
     }
 }
 
-fn with_bare_mod(bench: &Bench) -> impl FnMut(usize) -> Duration {
+fn with_bare_mod(bench: &Bench, hooks: Value) -> impl FnMut(usize) -> Duration {
     let home = bench.home();
     let path = home.root().join("prompts");
     assert!(home.program("mkfifo").arg(&path).run().status.success());
     // Opened for reading too, so that neither end waits for the other.
     let mut prompts = File::options().read(true).write(true).open(path).unwrap();
-    let session = Claude::new(&home).start_with("project", |command, _| {
+    let claude = Claude::new(&home);
+    let mut settings = claude.settings();
+    settings["hooks"] = hooks;
+    claude.write_settings(&settings);
+    let session = claude.start_with("project", |command, _| {
         command.arg("--plugin-dir").arg(repository().join("benches/bare-mod"));
     });
     session.turn("hello");
