@@ -4,7 +4,7 @@ use std::{io, time::Duration};
 
 use tokio::time::Instant;
 
-use super::{Desk, Presenter};
+use super::{Backoff, Desk, Presenter};
 use crate::{
     Error, Result,
     model::BellId,
@@ -21,8 +21,7 @@ use crate::{
     },
 };
 
-const FIRST_BACKOFF: Duration = Duration::from_millis(250);
-const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
+const BACKOFF: Backoff = Backoff::new(Duration::from_millis(250), Duration::from_secs(8));
 
 /// The seat that a coordinator is to serve.
 #[derive(Debug)]
@@ -81,12 +80,12 @@ impl<P: Presenter> Coordinator<P> {
 
     /// Delivers until a failure that trying again cannot mend, and returns that.
     pub async fn run(&mut self) -> Error {
-        let mut backoff = FIRST_BACKOFF;
+        let mut backoff = BACKOFF;
         loop {
             let sleep = match self.step().await {
                 Ok(sleep) => {
                     self.note(self.presenter.trouble().map(|error| fault(&error, None)));
-                    backoff = FIRST_BACKOFF;
+                    backoff.reset();
                     sleep
                 }
                 Err(error) if is_final(&error) => {
@@ -95,10 +94,10 @@ impl<P: Presenter> Coordinator<P> {
                     return error;
                 }
                 Err(error) => {
-                    tracing::warn!(code = error.code(), %error, ?backoff, "delivery failed");
-                    self.note(Some(fault(&error, Some(backoff))));
-                    let longer = LONGEST_BACKOFF.min(backoff * 2);
-                    std::mem::replace(&mut backoff, longer)
+                    let wait = backoff.next_wait();
+                    tracing::warn!(code = error.code(), %error, ?wait, "delivery failed");
+                    self.note(Some(fault(&error, Some(wait))));
+                    wait
                 }
             };
             if !sleep.is_zero() {
