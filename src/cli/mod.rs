@@ -18,7 +18,7 @@ mod setup;
 mod show;
 mod talk;
 
-use std::{env, process::ExitCode};
+use std::{env, ffi::OsString, process::ExitCode};
 
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind};
 use serde::Serialize;
@@ -184,10 +184,8 @@ pub fn main() -> ExitCode {
 }
 
 fn parse() -> Result<(Cli, String), clap::Error> {
-    // Every prompt waits for this one, and building the parser would be a tenth of its time.
-    if env::args_os().skip(1).eq(["hooks", "prompt-check"]) {
-        let command = Command::Hooks(hooks::Command::PromptCheck(Default::default()));
-        return Ok((Cli { command, global: Global::default() }, "hooks prompt-check".into()));
+    if let Some((command, name)) = shortcut(&env::args_os().skip(1).collect::<Vec<_>>()) {
+        return Ok((Cli { command, global: Global::default() }, name.into()));
     }
     let matches = definition().try_get_matches()?;
     let cli = Cli::from_arg_matches(&matches)?;
@@ -199,6 +197,20 @@ fn parse() -> Result<(Cli, String), clap::Error> {
         send.check_text()?;
     }
     Ok((cli, command_name(&matches)))
+}
+
+/// The two commonest lines, which have no option. Building the parser would be a tenth of their time.
+fn shortcut(words: &[OsString]) -> Option<(Command, &'static str)> {
+    match words {
+        _ if words.iter().any(|word| word.as_encoded_bytes().starts_with(b"-")) => None,
+        [group, hook] if group == "hooks" && hook == "prompt-check" => {
+            Some((Command::Hooks(hooks::Command::PromptCheck(Default::default())), "hooks prompt-check"))
+        }
+        [verb, to, text] if verb == "send" => {
+            Some((Command::Send(send::Send::plain(to.to_str()?, text.clone())), "send"))
+        }
+        _ => None,
+    }
 }
 
 fn run(command: Command, global: Global, output: Output) -> Result<ExitCode> {

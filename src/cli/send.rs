@@ -21,7 +21,7 @@ use crate::{
     os::{self, bell::Topic},
 };
 
-#[derive(Debug, Args)]
+#[derive(Debug, Default, Args)]
 pub(super) struct Send {
     /// A handle, a chat id, `role:NAME` or `all`
     to: String,
@@ -72,6 +72,11 @@ struct Exchange {
 }
 
 impl Send {
+    /// `yello send TO TEXT`.
+    pub(super) fn plain(to: &str, text: OsString) -> Self {
+        Self { to: to.into(), text: Some(text), ..Self::default() }
+    }
+
     /// A message may start with a hyphen, but one word that looks like an option is a mistyped one.
     pub(super) fn check_text(&self) -> Result<(), clap::Error> {
         let text = self.text.as_ref().and_then(|text| text.to_str()).unwrap_or_default();
@@ -127,7 +132,7 @@ fn wait(shell: &mut Shell, sent: &mut [Sent], awaited: Awaited, timeout: Duratio
             let report = engine.perform(&shell.caller, GetReceipt(sent.id))?;
             (sent.state, sent.presence) = (report.state, report.presence);
             match (awaited, reply) {
-                (Awaited::Ack, _) if report.state == MessageState::Acknowledged => sent.reason = None,
+                (Awaited::Ack, _) if report.is_delivered() => sent.reason = None,
                 (_, Some(reply)) => {
                     sent.reason = None;
                     replies.push(reply);
@@ -161,7 +166,7 @@ impl Show for Exchange {
             _ if !self.replies.is_empty() => self.replies.show(),
             Some(reply) => show::lines(crate::model::text::lines(&reply.message.text).map(str::to_owned)),
             None => {
-                show::lines(self.sent.iter().map(|sent| format!("{} acknowledged by {}", sent.id, sent.to)))
+                show::lines(self.sent.iter().map(|sent| format!("{} {} by {}", sent.id, sent.state, sent.to)))
             }
         }
     }

@@ -124,6 +124,14 @@ pub struct Report {
     pub oldest_unacknowledged_at: Option<Timestamp>,
 }
 
+impl Report {
+    /// Acknowledged or, for a delegate's task, which is in no batch and never will be, in its log.
+    pub fn is_delivered(&self) -> bool {
+        let is_task = self.batch.is_none() && self.transit.is_none();
+        self.state == MessageState::Acknowledged || (is_task && self.state == MessageState::Observed)
+    }
+}
+
 impl Operation for GetReceipt {
     type Output = Report;
     const ACCESS: Access = Access::Confirm;

@@ -18,12 +18,12 @@ fn pausing_one_task_leaves_the_other_running() {
     let (home, dsh, mut lead) = start();
     let (one, two) = (lead.create("one"), lead.create("two"));
     let (first, second) = (dsh.model.hold(), dsh.model.hold());
-    let running = lead.send("one", "first task");
+    let running = home.ok(&["send", "one", "first task", "--wait", "ack"]);
+    assert_eq!(running["sent"][0]["state"], "observed");
     first.request();
     lead.send("two", "second task");
     second.request();
     let unsent = lead.send("one", "never run");
-    home.await_state(&running, "observed");
     assert_eq!(home.receipt(&unsent)["state"], "stored");
     assert_eq!(home.err(&["--as", "one", "delivery", "poll"]), "owned_elsewhere");
 
@@ -34,7 +34,9 @@ fn pausing_one_task_leaves_the_other_running() {
     second.answer(Reply::text("second result"));
     lead.expect(&["second result"]);
     assert_eq!(dsh.await_turns(&two, 1), ["completed"]);
-    assert_eq!(home.receipt(&held)["state"], "held");
+    home.ok(&["agent", "create", "passer-by"]);
+    home.ok(&["--as", "passer-by", "delivery", "resume", "--all"]);
+    assert_eq!(home.receipt(&held)["hold"], "task_paused");
 
     dsh.model.then(Reply::text("resumed result"));
     lead.control("one", "active");
