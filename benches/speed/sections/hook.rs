@@ -10,9 +10,11 @@ pub fn run(bench: &Bench) {
     let launched = hcom.launch_stub();
     context(&launched.hook("SessionStart").1);
 
-    let [ours, theirs] = bench.samples(300).interleaved([&mut |_| session.turn().0, &mut |_| {
+    let plan = bench.samples(300);
+    let [ours, theirs] = plan.interleaved([&mut |_| session.turn().0, &mut |round| {
         let (time, _) = launched.hook("UserPromptSubmit");
-        assert_eq!(hcom.hooked_session()["status_context"], "prompt");
+        // While it starts, hcom's wrapper may overwrite what the hook has recorded.
+        assert!(hcom.hooked_session()["status_context"] == "prompt" || round < plan.warm_up);
         time
     }]);
     bench.report.versus("Prompt hook, whole process", &ours, ("hcom", &theirs), 2.5);

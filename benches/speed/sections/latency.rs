@@ -67,19 +67,11 @@ fn by_command(bench: &Bench) {
     let (alice, mut bob) = (Session::start(&home, "alice"), Session::start(&home, "bob"));
     let hcom = Hcom::new();
     hcom.add("bobo");
-    let mut listener = Some(hcom.listen("bobo"));
 
-    let [ours, theirs] = bench.samples(300).interleaved([
-        &mut |n| alice.send_by_command(&mut bob, &text::body(n)).0,
-        &mut |n| {
-            let body = text::body(n);
-            let send = hcom.send("bobo", &body);
-            let since = send.since;
-            send.succeed();
-            let arrival = listener.take().unwrap().expect(&body).at;
-            listener = Some(hcom.listen("bobo"));
-            arrival - since
-        },
-    ]);
+    let [ours, theirs] = bench
+        .samples(300)
+        .interleaved([&mut |n| alice.send_by_command(&mut bob, &text::body(n)).0, &mut |n| {
+            hcom.deliver("bobo", &text::body(n))
+        }]);
     bench.report.versus("CLI send to presentation, by the mod", &ours, ("hcom", &theirs), 2.5);
 }
