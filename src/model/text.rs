@@ -55,14 +55,20 @@ pub fn without_bom(text: &str) -> &str {
 
 /// The lines of `text`, split at everything that some reader takes for the end of a line.
 pub fn lines(text: &str) -> impl Iterator<Item = &str> {
-    without_bom(text)
-        .lines()
-        .flat_map(|line| line.split(['\r', '\x0b', '\x0c', '\u{85}', '\u{2028}', '\u{2029}']))
+    without_bom(text).lines().flat_map(|line| {
+        let most = if has_active(line) { usize::MAX } else { 1 };
+        line.splitn(most, ['\r', '\x0b', '\x0c', '\u{85}', '\u{2028}', '\u{2029}'])
+    })
 }
 
 /// Whether `c` acts on a terminal, ends a line or reorders what is around it.
 pub fn is_active(c: char) -> bool {
     (c.is_control() && c != '\t') || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Looks first for the bytes that an active character starts with, which is quicker than decoding.
+fn has_active(text: &str) -> bool {
+    text.bytes().any(|byte| matches!(byte, ..0x20 | 0x7f | 0xc2 | 0xe2)) && text.contains(is_active)
 }
 
 /// `text` as one line, with each active character spelt out, as in `\u{1b}`.
@@ -110,7 +116,7 @@ pub fn json_for_a_model(value: &impl Serialize) -> String {
 }
 
 fn spell_out(text: &str, spell: fn(&mut String, char)) -> Cow<'_, str> {
-    if !text.contains(is_active) {
+    if !has_active(text) {
         return text.into();
     }
     let mut shown = String::with_capacity(text.len());
@@ -143,4 +149,14 @@ fn starts_a_host_tag(rest: &str) -> bool {
     let is_plain =
         |plain: &&str| if closes { name.eq_ignore_ascii_case(plain) } else { name == *plain && tag == rest };
     HOST_TAGS.iter().any(starts) || PLAIN_HOST_TAGS.iter().any(is_plain)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_look_misses_no_active_character() {
+        assert!((char::MIN..=char::MAX).all(|c| has_active(c.encode_utf8(&mut [0; 4])) == is_active(c)));
+    }
 }
