@@ -3,7 +3,7 @@
 //! Four sessions run side by side. One with a bare mod, which submits each line of a pipe as a prompt, shows
 //! the time that the host itself takes. Another adds a prompt hook that does nothing, to show what any costs.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::Write;
 use std::time::{Duration, Instant};
 
@@ -58,7 +58,7 @@ fn with_yello(bench: &Bench) -> impl FnMut(usize) -> Duration {
         let since = send.since;
         send.succeed();
         let request = session.model.await_input(&body);
-        await_idle(&session.terminal);
+        session.await_prompt();
         // From outside, so that all conversations grow by one turn a round.
         let batch = request.batch();
         session.yello(&["delivery", "ack", "--batch", &batch.id, "--receipt", &batch.receipt]);
@@ -80,7 +80,7 @@ fn with_hcom() -> impl FnMut(usize) -> Duration {
         let since = send.since;
         send.succeed();
         let request = model.await_input(&body);
-        await_idle(&terminal);
+        until("the turn to end", || !terminal.screen().contains("esc to interrupt"));
         request.at - since
     }
 }
@@ -91,12 +91,13 @@ fn with_bare_mod(bench: &Bench, hooks: Value) -> impl FnMut(usize) -> Duration {
     assert!(home.program("mkfifo").arg(&path).run().status.success());
     // Opened for reading too, so that neither end waits for the other.
     let mut prompts = File::options().read(true).write(true).open(path).unwrap();
-    let claude = Claude::new(&home);
-    let mut settings = claude.settings();
-    settings["hooks"] = hooks;
-    claude.write_settings(&settings);
-    let session = claude.start_with("project", |command, _| {
-        command.arg("--plugin-dir").arg(repository().join("benches/bare-mod"));
+    let plugin = home.root().join("bare-mod");
+    let copy = home.program("cp").arg("-R").arg(repository().join("benches/bare-mod")).arg(&plugin).run();
+    assert!(copy.status.success());
+    let manifest = json!({"modules": ["./mod.js"], "hooks": hooks});
+    fs::write(plugin.join("hooks/hooks.json"), manifest.to_string()).unwrap();
+    let session = Claude::new(&home).start_with("project", |command, _| {
+        command.arg("--plugin-dir").arg(&plugin);
     });
     session.turn("hello");
     move |n| {
@@ -104,11 +105,7 @@ fn with_bare_mod(bench: &Bench, hooks: Value) -> impl FnMut(usize) -> Duration {
         let (line, since) = (format!("{body}\n"), Instant::now());
         prompts.write_all(line.as_bytes()).unwrap();
         let request = session.model.await_input(&body);
-        await_idle(&session.terminal);
+        session.await_prompt();
         request.at - since
     }
-}
-
-fn await_idle(terminal: &Terminal) {
-    until("the turn to end", || !terminal.screen().contains("esc to interrupt"));
 }

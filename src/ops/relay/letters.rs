@@ -28,8 +28,7 @@ impl Context<'_> {
                     "see `yello relay status`",
                 )
             };
-            let first = message.reply_to.map_or("", |_| "acknowledge without a reply, and ");
-            return Err(Error::other("machine_gone", format!("{cause}; {first}{then}")));
+            return Err(Error::other("machine_gone", format!("{cause}; {then}")));
         }
         if !message.files.is_empty() {
             return Err(Error::InvalidAttachment(format!(
