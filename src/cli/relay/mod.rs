@@ -1,5 +1,7 @@
 //! `yello relay`.
 
+mod status;
+
 use std::{
     env,
     io::{self, Read},
@@ -10,32 +12,26 @@ use std::{
 
 use clap::{Args, Subcommand};
 use serde::Serialize;
+pub(super) use status::diagnose;
 use tokio::sync::oneshot;
 
-use super::{Shell, Show, inherited_sessions, input, show};
+use super::{Shell, Show, inherited_sessions, input};
 use crate::{
     Error, Result,
     delivery::block_on,
-    hosts::setup::Check,
     model::relay::{Endpoint, Invite, MachineName, Membership, Phase, Secret},
     ops::{
         Access, Caller, Engine,
-        relay::{
-            Enrol, GetMembership, HasJoined, Leave, Left, MakeInvite, NewInvite, Overview, Revoke, Survey,
-            not_joined,
-        },
+        relay::{Enrol, GetMembership, HasJoined, Leave, Left, MakeInvite, NewInvite, Revoke},
     },
     os::{
         bell::Topic,
         process,
         program::Program,
-        relay_lock::{self, RelayLock, Vitals},
+        relay_lock::{self, RelayLock},
     },
     relay::{self, Server, seal::Keys},
 };
-
-/// How long a relay that has just been started gets to connect, before it is reported on.
-const START_UP: Duration = Duration::from_secs(3);
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -114,12 +110,12 @@ impl Command {
     pub(super) fn run(self, mut shell: Shell) -> Result<()> {
         match self {
             Self::Run { on_demand } => serve(shell, on_demand),
-            Self::Status => print_status(&mut shell),
+            Self::Status => status::print(&mut shell),
             // Which machines can reach the agents here is not an agent's to decide.
             _ if !inherited_sessions().is_empty() => Err(Error::UserOnly),
             Self::Init { url, replicas, machine } => {
                 machine.enrol(&mut shell, url, replicas.map(usize::from), None)?;
-                print_status(&mut shell)
+                status::print(&mut shell)
             }
             Self::Invite { expires } => shell.report(MakeInvite(expires)),
             Self::Join { invite, url, timeout, machine } => {
@@ -131,11 +127,11 @@ impl Command {
                     Some(invite),
                 )?;
                 await_admission(&mut shell, timeout)?;
-                print_status(&mut shell)
+                status::print(&mut shell)
             }
             Self::Revoke { machine } => {
                 shell.perform(Revoke(machine.try_into()?))?;
-                print_status(&mut shell)
+                status::print(&mut shell)
             }
             Self::Leave { force } => leave(&mut shell, force),
         }
@@ -289,82 +285,6 @@ struct Departure {
     left: bool,
     /// The other machines will hear of it.
     announced: bool,
-}
-
-#[derive(Serialize)]
-struct Status {
-    #[serde(flatten)]
-    overview: Overview,
-    running: bool,
-    #[serde(flatten)]
-    vitals: Vitals,
-}
-
-/// None if the machine is in no relay. Like any command this starts the relay, so it lets it connect.
-fn status(engine: &mut Engine) -> Result<Option<Status>> {
-    let Some(overview) = engine.perform(&Caller::TERMINAL, Survey)? else { return Ok(None) };
-    if overview.reason.is_none() && engine.config()?.start_relay {
-        relay_lock::enable(engine.home())?;
-        engine.wait_for(Topic::Everything, START_UP, |engine| {
-            engine.perform(&Caller::TERMINAL, Survey)?;
-            Ok(relay_lock::vitals(engine.home()).filter(|it| it.connected || it.fault.is_some()))
-        })?;
-    }
-    let vitals = relay_lock::vitals(engine.home());
-    Ok(Some(Status { overview, running: vitals.is_some(), vitals: vitals.unwrap_or_default() }))
-}
-
-fn print_status(shell: &mut Shell) -> Result<()> {
-    let status = status(&mut shell.engine)?.ok_or_else(not_joined)?;
-    shell.print(&status)
-}
-
-/// The doctor's check, for a machine that is in a relay.
-pub(super) fn diagnose(engine: &mut Engine) -> Option<Check> {
-    let status = status(engine).ok()??;
-    Some(Check::new("relay", status.trouble().map_or(Ok(()), Err)))
-}
-
-impl Status {
-    /// What keeps mail from moving, and what to do.
-    fn trouble(&self) -> Option<&str> {
-        let Self { overview, running, vitals } = self;
-        match (overview.reason, &vitals.fault) {
-            (Some(reason), _) => Some(reason),
-            _ if !running => Some("the relay is not running; start `yello relay run`"),
-            (_, Some(fault)) => Some(fault),
-            _ if !vitals.connected => Some("the relay has not reached the server yet; check the network"),
-            _ if overview.state == "joining" => {
-                Some("the founder has yet to admit this machine; bring it online")
-            }
-            _ => None,
-        }
-    }
-}
-
-impl Show for Status {
-    fn show(&self) -> String {
-        let Overview { name, url, founder, machines, rejected, last_rejection, .. } = &self.overview;
-        let own = show::fields([
-            ("machine", show::is(format_args!("{name}{}", if *founder { " (founder)" } else { "" }))),
-            ("server", show::is(url)),
-            ("relay", show::is(self.trouble().unwrap_or("connected"))),
-            ("pid", show::maybe(self.vitals.pid)),
-            ("set aside", last_rejection.as_ref().map(|last| format!("{rejected}, the last being {last}"))),
-        ]);
-        let rows = machines.iter().map(|it| {
-            let heard = show::cell(it.last_heard_at.map(|at| at.format("%Y-%m-%d %H:%M:%SZ")));
-            [
-                it.name.to_string(),
-                it.state.to_string(),
-                heard,
-                it.waiting.to_string(),
-                it.unconfirmed.to_string(),
-            ]
-        });
-        let head = ["MACHINE", "STATE", "LAST HEARD", "TO LEAVE", "UNCONFIRMED"];
-        format!("{own}\n\n{}", show::table(head, rows, "No other machines. `yello relay invite` adds one."))
-    }
 }
 
 impl Show for NewInvite {
