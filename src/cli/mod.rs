@@ -174,7 +174,7 @@ pub fn definition() -> clap::Command {
 pub fn main() -> ExitCode {
     let (Cli { command, global }, name) = match parse() {
         Ok(parsed) => parsed,
-        Err(error) => return output::usage(&error, attempted_command()),
+        Err(error) => return output::usage(&error, attempted_command),
     };
     let output = Output::new(name, global.pretty, global.no_pretty);
     match run(command, global, output.clone()) {

@@ -64,13 +64,13 @@ impl Output {
 }
 
 /// Prints help, or what is wrong with the arguments.
-pub(super) fn usage(error: &clap::Error, command: String) -> ExitCode {
+pub(super) fn usage(error: &clap::Error, command: impl FnOnce() -> String) -> ExitCode {
     if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
         error.exit();
     }
     let given = |flag: &str| env::args_os().any(|argument| argument == flag);
     let message = error.to_string().trim_start_matches("error: ").trim_end().to_owned();
-    Output::new(command, given("--pretty"), given("--no-pretty")).failure(&Error::other("usage", message));
+    Output::new(command(), given("--pretty"), given("--no-pretty")).failure(&Error::other("usage", message));
     ExitCode::from(2)
 }
 
