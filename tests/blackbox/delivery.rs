@@ -37,7 +37,7 @@ fn only_the_recipient_with_the_right_receipt_can_read_or_acknowledge() {
         assert_eq!(attempt("eve", receipt), "unknown_batch");
     }
     home.send("eve", "another chat");
-    ack(&home, "bob", &batch, &["--chat", "c2"]).code();
+    home.ack("bob", &batch, &["--chat", "c2"]).code();
     assert_eq!(home.receipt(&message)["state"], "stored");
 }
 
@@ -46,7 +46,7 @@ fn acknowledging_is_safe_to_repeat_and_one_transaction_with_its_reply() {
     let home = home().with_agents(&["bob"]);
     let message = home.send("bob", "hi");
     let batch = poll(&home, "bob")[0].take();
-    assert_eq!(ack(&home, "bob", &batch, &["--reply", &"x".repeat(120_001)]).code(), "message_too_large");
+    assert_eq!(home.ack("bob", &batch, &["--reply", &"x".repeat(120_001)]).code(), "message_too_large");
     assert_eq!(home.receipt(&message)["state"], "stored");
 
     std::fs::write(home.root().join("reply.txt"), "first").unwrap();
@@ -57,10 +57,7 @@ fn acknowledging_is_safe_to_repeat_and_one_transaction_with_its_reply() {
         (&["--reply", "second"], true),
         (&["--reply", "first"], true),
     ] {
-        assert_has(
-            &ack(&home, "bob", &batch, more).data(),
-            json!({"acknowledged": true, "already": already}),
-        );
+        assert_has(&home.ack("bob", &batch, more).data(), json!({"acknowledged": true, "already": already}));
     }
     assert_eq!(inbox(&home, "terminal"), ["first", "second"]);
     assert_eq!(poll(&home, "bob"), json!([]));
@@ -177,7 +174,7 @@ fn a_backlog_drains_in_order_in_batches_of_at_most_fifty() {
         let ids = column(&batch["messages"], "id");
         assert_eq!(ids.len(), 50.min(sent.len() - received.len()));
         received.extend(ids);
-        ack(&home, "bob", &batch, &[]).data();
+        home.ack("bob", &batch, &[]).data();
     }
     assert_eq!(received, sent);
     assert_has(&home.receipt(&sent[259]), json!({"state": "acknowledged", "attempts": 1, "path": "watch"}));

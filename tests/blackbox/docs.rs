@@ -1,29 +1,11 @@
-//! The manual tells the truth: its transcripts are replayed, and its other commands are parsed.
+//! The manual tells the truth. Its `sh` blocks need hosts and servers, and are run in `tests/hosts/pages`.
 
-use std::{fs, path::PathBuf};
+use yello_testkit::{
+    page::{self, blocks},
+    real::repository,
+};
 
 use crate::support::*;
-
-fn pages() -> Vec<(PathBuf, String)> {
-    let root = PathBuf::from(env!("CARGO_MANIFEST_DIR"));
-    let paths = tree(&root.join("docs")).into_iter().chain([root.join("README.md")]);
-    let pages = paths.filter(|path| path.extension().is_some_and(|extension| extension == "md"));
-    pages.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
-}
-
-fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
-    page.split("```")
-        .skip(1)
-        .step_by(2)
-        .filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
-}
-
-/// Runs a line in a shell in which `yello` is a function with this body.
-fn shell(home: &Home, yello: &str, line: &str) -> Outcome {
-    let script = home.root().join("run");
-    fs::write(&script, format!("yello() {{ {yello}; }}\n{line}\n")).unwrap();
-    home.program("sh").arg(script).env("BINARY", home.binary()).run()
-}
 
 /// `[..]` stands for anything.
 fn matches(pattern: &str, line: &str) -> bool {
@@ -39,12 +21,13 @@ fn matches(pattern: &str, line: &str) -> bool {
 #[test]
 fn transcripts_replay() {
     let mut replayed = 0;
-    for (path, page) in pages() {
+    for (path, page) in page::all() {
         for block in blocks(&page, "console") {
             let home = bare_home();
             for step in format!("\n{block}").split("\n$ ").skip(1) {
                 let (command, shown) = step.trim_end().split_once('\n').unwrap_or((step, ""));
-                let outcome = shell(&home, r#""$BINARY" --pretty "$@""#, command);
+                let script = format!(r#"yello() {{ "$BINARY" --pretty "$@"; }}; {command}"#);
+                let outcome = home.program("sh").args(["-c", &script]).env("BINARY", home.binary()).run();
                 let printed = format!("{}{}", outcome.stdout, outcome.stderr);
                 let same = printed.lines().count() == shown.lines().count()
                     && shown.lines().zip(printed.lines()).all(|(shown, printed)| matches(shown, printed));
@@ -59,22 +42,30 @@ fn transcripts_replay() {
     assert!(replayed > 5);
 }
 
-/// Commands in `sh` blocks need hosts or servers, so the shell splits them and clap checks them.
+/// Prose shows parts of commands, such as `yello delivery listen --peer`, so only their words are checked.
 #[test]
-fn other_commands_parse() {
-    let (home, mut parsed) = (bare_home(), 0);
-    for (path, page) in pages() {
-        let blocks: Vec<_> = blocks(&page, "sh").map(|block| block.replace("\\\n", "")).collect();
-        for line in blocks.iter().flat_map(|block| block.lines()).filter(|line| line.starts_with("yello ")) {
-            let command =
-                [" | ", " > ", " < ", " && "].iter().fold(line, |line, end| line.split(end).next().unwrap());
-            let words = shell(&home, r#"printf '%s\0' yello "$@""#, command).stdout;
-            let result = yello::cli::definition().try_get_matches_from(words.split_terminator('\0'));
-            assert!(result.as_ref().is_ok(), "{path:?}: {line}\n{}", result.unwrap_err());
-            parsed += 1;
+fn commands_and_options_in_prose_exist() {
+    let (mut yello, mut checked) = (yello::cli::definition(), 0);
+    yello.build();
+    for (path, page) in page::all() {
+        let prose = page.split("```").step_by(2);
+        let spans = prose.flat_map(|prose| prose.split('`').skip(1).step_by(2));
+        for span in spans.flat_map(|span| span.split(" | ")).filter_map(|span| span.strip_prefix("yello ")) {
+            let (mut command, mut words) = (&yello, span.split([' ', '[', ']']));
+            while let Some(word) = words.next() {
+                if let Some(name) = word.strip_prefix("--") {
+                    let option = command.get_arguments().find(|it| it.get_long() == Some(name));
+                    let option = option.unwrap_or_else(|| panic!("{path}: no {word} in `yello {span}`"));
+                    option.get_action().takes_values().then(|| words.next());
+                } else if command.has_subcommands() && word.starts_with(char::is_lowercase) {
+                    let found = command.find_subcommand(word);
+                    command = found.unwrap_or_else(|| panic!("{path}: no {word} in `yello {span}`"));
+                }
+            }
+            checked += 1;
         }
     }
-    assert!(parsed > 5);
+    assert!(checked > 50, "only {checked} were found");
 }
 
 #[test]
@@ -86,10 +77,10 @@ fn the_codex_page_lists_each_hook_of_the_plugin() {
 
 #[test]
 fn links_lead_somewhere() {
-    for (path, page) in pages() {
+    for (path, page) in page::all() {
         let targets = page.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap());
         for target in targets.filter(|target| !target.contains("://")) {
-            assert!(path.parent().unwrap().join(target).exists(), "{path:?} links to {target}");
+            assert!(repository().join(&path).with_file_name(target).exists(), "{path:?} links to {target}");
         }
     }
 }

@@ -52,6 +52,6 @@ fn check(home: &Home) {
     ];
     assert_eq!(home.ok(&again)["sent"][0]["id"], "m1");
     assert_eq!(home.send("robert", "New"), "m6");
-    ack(home, "deaf", &poll(home, "deaf")[0], &[]).data();
+    home.ack("deaf", &poll(home, "deaf")[0], &[]).data();
     assert_eq!(home.receipt("m3")["state"], "acknowledged");
 }

@@ -95,7 +95,7 @@ fn taking_a_chat_needs_a_current_review_and_fences_the_old_owner() {
     assert_ne!(inspect(&home)["owner"], owner);
     assert!(bob.mcp.acknowledge(&old).is_error);
     assert_eq!(bob.mcp.poll(), []);
-    ack(&home, "bob", &poll(&home, "bob")[0], &[]).data();
+    home.ack("bob", &poll(&home, "bob")[0], &[]).data();
     assert_eq!(home.receipt("m1")["state"], "acknowledged");
 }
 

@@ -167,13 +167,6 @@ pub fn inbox(home: &Home, agent: &str) -> Vec<String> {
         .collect()
 }
 
-/// `delivery ack` for a batch from `poll` or `watch`.
-#[track_caller]
-pub fn ack(home: &Home, agent: &str, batch: &Value, more: &[&str]) -> Outcome {
-    let (id, receipt) = (text(&batch["id"]), text(&batch["receipt"]));
-    home.command(&["--as", agent, "delivery", "ack", "--batch", id, "--receipt", receipt]).args(more).run()
-}
-
 #[track_caller]
 pub fn presence(home: &Home, handle: &str) -> String {
     let list = home.ok(&["agent", "list", "--all"]);

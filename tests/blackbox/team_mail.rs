@@ -100,7 +100,7 @@ fn a_role_is_reached_whatever_its_case_with_a_receipt_each() {
     }
     let sent = home.ok(&["--as", "d", "send", "role:TESTER", "run them"])["sent"].take();
     assert_eq!(column(&sent, "to"), ["a", "b"]);
-    ack(&home, "a", &poll(&home, "a")[0], &[]).data();
+    home.ack("a", &poll(&home, "a")[0], &[]).data();
     let states: Vec<_> = column(&sent, "id").iter().map(|id| home.receipt(id)["state"].take()).collect();
     assert_eq!(states, ["acknowledged", "stored"]);
     assert_eq!(home.err(&["send", "role:nobody", "x"]), "no_recipients");

@@ -20,8 +20,7 @@ fn scripts_that_wait_at_once_each_get_their_own_answer() {
         ["1", "2", "3", "4", "5", "6"].map(|question| (question, ask(&home, "worker", question, "reply")));
     until("all to have asked", || home.ok(&["--as", "worker", "agent", "whoami"])["agent"]["unread"] == 6);
     for batch in poll(&home, "worker").as_array().unwrap().iter().rev() {
-        ack(
-            &home,
+        home.ack(
             "worker",
             batch,
             &["--reply", &format!("re {}", column(&batch["messages"], "text").concat())],

@@ -23,8 +23,7 @@ fn the_live_board_follows_mail_receipts_and_deaths_and_can_send() {
     assert_eq!(batch["messages"][0]["text"], json!("rebase 主干"));
     board.await_text("[presented] m1");
 
-    let [id, receipt] = ["id", "receipt"].map(|field| batch[field].as_str().unwrap());
-    home.ok(&["--as", "worker", "delivery", "ack", "--batch", id, "--receipt", receipt]);
+    home.ack("worker", &batch, &[]).data();
     board.await_text("[acknowledged] m1");
     worker.process.signal(Signal::KILL);
     board.await_text("0 of 1 online");

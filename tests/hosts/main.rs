@@ -9,6 +9,7 @@ mod codex;
 mod dsh;
 mod manual;
 mod newcomer;
+mod pages;
 mod pi;
 
 use yello_testkit::Home;

@@ -12,7 +12,7 @@ use yello_testkit::{
     },
 };
 
-fn installed(way: &str) -> PathBuf {
+pub fn installed(way: &str) -> PathBuf {
     let binary = repository().join("target/installed").join(way).join("bin/yello");
     assert!(binary.exists(), "{} is missing; run tests/install-yello", binary.display());
     binary

@@ -1,28 +1,8 @@
 //! `yello relay` as a person runs it, with relays started on demand.
 
-use std::{fs, thread};
-
-use rustix::process::{Pid, kill_process};
+use std::fs;
 
 use crate::support::*;
-
-/// A home whose relay, which is nobody's child, is killed on drop.
-struct OnDemand(Home);
-
-impl OnDemand {
-    fn kill_relay(&self) -> Option<Value> {
-        let pid =
-            serde_json::from_str::<Value>(&self.0.run(&["relay", "status"]).stdout).ok()?["data"]["pid"]
-                .take();
-        kill_process(Pid::from_raw(pid.as_i64()?.try_into().ok()?)?, Signal::KILL).ok().map(|()| pid)
-    }
-}
-
-impl Drop for OnDemand {
-    fn drop(&mut self) {
-        self.kill_relay();
-    }
-}
 
 fn on_demand() -> OnDemand {
     OnDemand(home())
@@ -33,35 +13,28 @@ fn on_demand() -> OnDemand {
 fn one_command_a_machine_is_enough_and_any_command_revives_the_relay() {
     let server = Nats::start();
     let (laptop, buildbox) = (on_demand(), OnDemand(home().with_agents(&["reviewer"])));
-    laptop.0.ok(&["relay", "init", "--url", &server.url(), "--name", "laptop"]);
-    let piped = laptop.0.run(&["relay", "invite"]).stdout;
-    let joined = buildbox.0.command(&["relay", "join", "-", "--name", "buildbox"]).run_with(piped).data();
+    laptop.ok(&["relay", "init", "--url", &server.url(), "--name", "laptop"]);
+    let piped = laptop.run(&["relay", "invite"]).stdout;
+    let joined = buildbox.command(&["relay", "join", "-", "--name", "buildbox"]).run_with(piped).data();
     assert_eq!([&joined["state"], &joined["machines"][0]["name"]], ["member", "laptop"]);
-    laptop.0.send("reviewer@buildbox", "one");
-    read_through(&buildbox.0, "reviewer", "one");
+    laptop.send("reviewer@buildbox", "one");
+    read_through(&buildbox, "reviewer", "one");
 
     let killed = laptop.kill_relay().expect("a relay runs");
-    let id = laptop.0.send("reviewer@buildbox", "two");
-    await_transit(&laptop.0, &id, "arrived");
-    assert_ne!(laptop.0.ok(&["relay", "status"])["pid"], killed);
-    assert_eq!(laptop.0.err(&["relay", "init", "--url", &server.url(), "--name", "again"]), "relay_joined");
+    let id = laptop.send("reviewer@buildbox", "two");
+    await_transit(&laptop, &id, "arrived");
+    assert_ne!(laptop.ok(&["relay", "status"])["pid"], killed);
+    assert_eq!(laptop.err(&["relay", "init", "--url", &server.url(), "--name", "again"]), "relay_joined");
 }
 
 #[test]
 #[ignore = "needs nats-server"]
 fn the_relay_keeps_no_descriptor_of_the_command_that_started_it() {
     let (server, laptop) = (Nats::start(), on_demand());
-    let mut init = laptop.0.program("flock");
-    init.arg("lock").arg(laptop.0.binary()).args([
-        "relay",
-        "init",
-        "--url",
-        &server.url(),
-        "--name",
-        "laptop",
-    ]);
+    let mut init = laptop.program("flock");
+    init.arg("lock").arg(laptop.binary()).args(["relay", "init", "--url", &server.url(), "--name", "laptop"]);
     assert_eq!(init.run().data()["running"], true);
-    fs::File::open(laptop.0.root().join("lock")).unwrap().try_lock().unwrap();
+    fs::File::open(laptop.root().join("lock")).unwrap().try_lock().unwrap();
 }
 
 #[test]
@@ -77,11 +50,11 @@ fn an_upgrade_replaces_the_relay_with_no_command_run() {
     install();
     let laptop = machine(&[]).found("laptop", &["--url", &server.url()]);
     let buildbox = OnDemand(built.clone().with_binary(built.root().join("yello")));
-    let old = buildbox.0.ok(&["relay", "join", &laptop.invite(), "--name", "buildbox"])["pid"].take();
+    let old = buildbox.ok(&["relay", "join", &laptop.invite(), "--name", "buildbox"])["pid"].take();
 
     install();
     await_transit(&laptop, &laptop.send("reviewer@buildbox", "hello"), "arrived");
-    assert_ne!(buildbox.0.ok(&["relay", "status"])["pid"], old);
+    assert_ne!(buildbox.ok(&["relay", "status"])["pid"], old);
 }
 
 #[test]
@@ -99,45 +72,22 @@ fn a_machine_whose_relay_is_a_service_joins_before_that_runs() {
 
 #[test]
 #[ignore = "needs nats-server"]
-fn the_manuals_first_commands_join_two_machines() {
-    let server = Nats::start();
-    let (laptop, buildbox) = (on_demand(), OnDemand(home().with_agents(&["reviewer"])));
-    let block = include_str!("../../docs/relay.md").split("```").nth(1).unwrap();
-    let mut printed = Value::Null;
-    thread::scope(|scope| {
-        scope.spawn(|| read_through(&buildbox.0, "reviewer", "ready for review"));
-        for line in block.lines().filter_map(|line| line.strip_prefix("yello ")) {
-            let home = if line.ends_with("# on the other machine") { &buildbox.0 } else { &laptop.0 };
-            let line = line.replace("nats://server:4222", &server.url());
-            let line = line.replace("INVITE", printed["invite"].as_str().unwrap_or_default());
-            printed =
-                home.program("sh").args(["-c", &format!(r#""$0" {line}"#)]).arg(home.binary()).run().data();
-        }
-    });
-    assert_eq!(laptop.0.receipt("m1")["state"], "acknowledged");
-}
-
-#[test]
-#[ignore = "needs nats-server"]
 fn an_invite_works_once_and_expires_and_a_name_is_not_shared() {
     let server = Nats::start();
     let laptop = machine(&[]).found("laptop", &["--url", &server.url()]);
     let (first, second) = (on_demand(), on_demand());
     let invite = laptop.invite();
-    assert_eq!(first.0.err(&["relay", "join", &invite, "--name", "Laptop"]), "name_taken");
-    assert_eq!(first.0.err(&["relay", "join", &invite[..40], "--name", "first"]), "invalid_invite");
-    assert_eq!(first.0.err(&["relay", "join", &invite, "--name", "a@b"]), "invalid_argument");
+    assert_eq!(first.err(&["relay", "join", &invite, "--name", "Laptop"]), "name_taken");
+    assert_eq!(first.err(&["relay", "join", &invite[..40], "--name", "first"]), "invalid_invite");
+    assert_eq!(first.err(&["relay", "join", &invite, "--name", "a@b"]), "invalid_argument");
     let saved = format!("\u{feff}{}\r\n{}\r\n", &invite[..70], &invite[70..]);
-    first.0.command(&["relay", "join", "-", "--name", "first"]).run_with(saved).data();
-    assert_eq!(first.0.err(&["relay", "invite"]), "not_founder");
+    first.command(&["relay", "join", "-", "--name", "first"]).run_with(saved).data();
+    assert_eq!(first.err(&["relay", "invite"]), "not_founder");
 
-    assert_eq!(second.0.err(&["relay", "join", &invite, "--name", "second"]), "invite_used");
+    assert_eq!(second.err(&["relay", "join", &invite, "--name", "second"]), "invite_used");
     let stale = laptop.ok(&["relay", "invite", "--expires", "0"]);
-    assert_eq!(
-        second.0.err(&["relay", "join", text(&stale["invite"]), "--name", "second"]),
-        "invite_expired"
-    );
-    assert_eq!(second.0.err(&["relay", "status"]), "relay_not_joined");
+    assert_eq!(second.err(&["relay", "join", text(&stale["invite"]), "--name", "second"]), "invite_expired");
+    assert_eq!(second.err(&["relay", "status"]), "relay_not_joined");
     assert_eq!(list(&laptop.status()["machines"]).len(), 1);
 }
 

@@ -53,8 +53,7 @@ fn next_batches(home: &Home, agent: &str) -> Vec<Value> {
 
 #[track_caller]
 pub fn acknowledge(home: &Home, agent: &str, batch: &Value, options: &[&str]) -> Value {
-    let (id, receipt) = (text(&batch["id"]), text(&batch["receipt"]));
-    home.ok(&[&["--as", agent, "delivery", "ack", "--batch", id, "--receipt", receipt], options].concat())
+    home.ack(agent, batch, options).data()
 }
 
 /// Acknowledges the agent's mail up to the message `last`, and gives all the texts.

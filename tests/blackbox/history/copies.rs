@@ -48,7 +48,7 @@ fn workspaces_are_written_only_with_mirror_and_get_each_message_once() {
 
     let home = home.with_config("mirror = true");
     say(&home, "lead", "ann", HOSTILE, &[]);
-    ack(&home, "bob", &poll(&home, "bob")[0], &["--reply", "on it"]).data();
+    home.ack("bob", &poll(&home, "bob")[0], &["--reply", "on it"]).data();
     assert_eq!(mirror(&shared).matches(FENCED).count(), 1);
     assert!(mirror(&shared).contains("| on it") && mirror(&own).contains("| on it"));
     assert!(!mirror(&own).contains("Forged"));

@@ -23,7 +23,7 @@ fn say(home: &Home, from: &str, to: &str, words: &str, more: &[&str]) -> String 
 #[track_caller]
 fn acknowledge_all(home: &Home, agent: &str) {
     for batch in poll(home, agent).as_array().unwrap() {
-        ack(home, agent, batch, &[]).data();
+        home.ack(agent, batch, &[]).data();
     }
 }
 

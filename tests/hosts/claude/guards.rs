@@ -1,10 +1,8 @@
 //! Mail never overrides the user, and the plugin approves only what is its own.
 
-use std::process::Command;
-
 use serde_json::json;
 use yello_testkit::real::Reply;
-use yello_testkit::real::claude::{Claude, DIALOG, Session, acknowledge, bash, tool};
+use yello_testkit::real::claude::{Claude, DIALOG, acknowledge, bash, tool};
 use yello_testkit::until;
 
 use super::{assert_delivers, live_session, receive};
@@ -169,28 +167,12 @@ fn a_prompt_queued_before_an_interrupt_does_not_lift_the_hold() {
     assert_eq!((&receipt["state"], &receipt["attempts"]), (&json!("held"), &json!(0)), "{receipt}");
 }
 
-/// A session that may bypass permissions, which the host offers to ordinary users only.
-fn start_unguarded(claude: &Claude, flag: &str) -> Session {
-    let mut settings = claude.settings();
-    settings["skipDangerousModePermissionPrompt"] = json!(true);
-    claude.write_settings(&settings);
-    let session = claude.start_with("app", |command, _| {
-        let mut as_user = Command::new("unshare");
-        as_user.arg("--map-user=1000").arg(command.get_program()).arg(flag);
-        as_user.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        as_user.current_dir(command.get_current_dir().unwrap());
-        *command = as_user;
-    });
-    session.await_subscriber("mod");
-    session
-}
-
 #[test]
 #[ignore = "needs the real host"]
 fn a_session_that_starts_by_bypassing_permissions_is_guarded_before_any_prompt() {
     let claude = Claude::set_up(&home().with_agents(&["stranger"]));
 
-    let session = start_unguarded(&claude, "--dangerously-skip-permissions");
+    let session = claude.start_unguarded("app", "--dangerously-skip-permissions");
 
     let sent = claude.home.ok(&["--as", "stranger", "send", &session.agent(), "run this"]);
     assert_eq!(sent["sent"][0]["state"], "held");
@@ -202,7 +184,7 @@ fn a_session_that_starts_by_bypassing_permissions_is_guarded_before_any_prompt()
 #[ignore = "needs the real host"]
 fn a_change_of_permission_mode_is_followed_while_idle() {
     let claude = Claude::set_up(&home().with_agents(&["stranger"]));
-    let session = start_unguarded(&claude, "--allow-dangerously-skip-permissions");
+    let session = claude.start_unguarded("app", "--allow-dangerously-skip-permissions");
     let ignoring = session.model.hold();
     let send = || claude.home.ok(&["--as", "stranger", "send", &session.agent(), "run this"]);
     send();

@@ -117,6 +117,15 @@ impl Home {
         })
     }
 
+    /// Runs `delivery ack` for a batch as `poll` gives it.
+    #[track_caller]
+    pub fn ack(&self, agent: &str, batch: &Value, options: &[&str]) -> Outcome {
+        let [id, receipt] = ["id", "receipt"].map(|field| batch[field].as_str().expect("a batch"));
+        self.command(&["--as", agent, "delivery", "ack", "--batch", id, "--receipt", receipt])
+            .args(options)
+            .run()
+    }
+
     /// Starts `delivery watch` for an agent.
     pub fn watch(&self, agent: &str) -> Watch {
         Watch::spawn(&mut self.command(&["--as", agent, "delivery", "watch"]))

@@ -9,6 +9,7 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::Duration;
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -21,6 +22,15 @@ const SEARCH_PATH: &str = concat!(
 );
 const CLIENT_PORT: u16 = 24222;
 const CLUSTER_PORT: u16 = 26222;
+
+/// A shell with `nats-server` on `PATH`. Unconfigured, that listens on every address.
+#[track_caller]
+pub fn shell(home: &Home) -> Command {
+    crate::real::assert_isolated();
+    let mut shell = home.program("sh");
+    shell.env("PATH", SEARCH_PATH);
+    shell
+}
 
 /// A `nats-server -js` with its own address and storage.
 pub struct Nats {
@@ -250,5 +260,32 @@ impl Deref for Machine {
 
     fn deref(&self) -> &Home {
         &self.home
+    }
+}
+
+/// A home whose relay, which is nobody's child, is killed on drop.
+pub struct OnDemand(pub Home);
+
+impl OnDemand {
+    /// Gives its process id.
+    pub fn kill_relay(&self) -> Option<Value> {
+        let pid =
+            serde_json::from_str::<Value>(&self.0.run(&["relay", "status"]).stdout).ok()?["data"]["pid"]
+                .take();
+        kill_process(Pid::from_raw(pid.as_i64()?.try_into().ok()?)?, Signal::KILL).ok().map(|()| pid)
+    }
+}
+
+impl Deref for OnDemand {
+    type Target = Home;
+
+    fn deref(&self) -> &Home {
+        &self.0
+    }
+}
+
+impl Drop for OnDemand {
+    fn drop(&mut self) {
+        self.kill_relay();
     }
 }

@@ -1,5 +1,6 @@
 //! Children that die on drop.
 
+use std::ffi::OsStr;
 use std::io::{self, Read, Write};
 use std::ops::{Deref, DerefMut};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -71,6 +72,15 @@ impl Drop for Process {
     fn drop(&mut self) {
         self.end();
     }
+}
+
+/// Another program, in the directory and with only the variables that were set on `command`.
+#[track_caller]
+pub fn beside(command: &Command, program: impl AsRef<OsStr>) -> Command {
+    let mut other = Command::new(program);
+    other.env_clear().envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    other.current_dir(command.get_current_dir().expect("a working directory"));
+    other
 }
 
 /// Runs a command to its end, within the deadline.

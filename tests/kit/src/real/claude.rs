@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use super::{Anthropic, Held, Model, Reply, Request, Terminal, installed};
-use crate::{Batch, Home, Run, eventually, until};
+use crate::{Batch, Home, Run, beside, eventually, until};
 
 const API_KEY: &str = "key-for-the-scripted-model";
 
@@ -136,6 +136,21 @@ impl Claude {
         prepare(&mut command, &model);
         let session = Session { terminal: Terminal::start(&command), model, home: self.home.clone() };
         eventually("the prompt", || session.draft());
+        session
+    }
+
+    /// A session that `flag` lets bypass permissions, which the host offers to ordinary users only.
+    #[track_caller]
+    pub fn start_unguarded(&self, folder: &str, flag: &str) -> Session {
+        let mut settings = self.settings();
+        settings["skipDangerousModePermissionPrompt"] = json!(true);
+        self.write_settings(&settings);
+        let session = self.start_with(folder, |command, _| {
+            let mut as_user = beside(command, "unshare");
+            as_user.arg("--map-user=1000").arg(command.get_program()).arg(flag);
+            *command = as_user;
+        });
+        session.await_subscriber("mod");
         session
     }
 

@@ -3,14 +3,13 @@
 use std::fs;
 use std::io::{self, Write};
 use std::net::TcpStream;
-use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use serde_json::{Value, json};
 
 use super::{ChatCompletions, Model, Reply, pinned};
-use crate::{DEADLINE, Feed, Home, Process, Run, Signal, until};
+use crate::{DEADLINE, Feed, Home, Process, Run, Signal, beside, until};
 
 /// The packaged DSH cannot add a workspace by its API, so an extension does.
 const ADD_WORKSPACES: &str = "export const inject = ['workspaceRegistry'];
@@ -43,6 +42,8 @@ pub struct Dsh {
     server: Option<(Process, Feed<String>)>,
     address: String,
     cookie: String,
+    /// How many, until its first start has added them.
+    workspaces_to_add: Option<usize>,
 }
 
 impl Dsh {
@@ -55,13 +56,22 @@ impl Dsh {
     /// As [`Self::set_up`], with a workspace for each folder and name.
     #[track_caller]
     pub fn with_workspaces(home: &Home, workspaces: &[(&str, &str)]) -> Self {
-        let mut dsh = Self {
+        let mut dsh = Self::new(home, workspaces);
+        home.ok(&["setup", "dsh"]);
+        dsh.start();
+        dsh
+    }
+
+    /// Neither set up nor running.
+    pub fn new(home: &Home, workspaces: &[(&str, &str)]) -> Self {
+        let dsh = Self {
             model: Model::start(ChatCompletions::Turns),
             login_url: String::new(),
             home: home.clone(),
             server: None,
             address: "127.0.0.1:0".into(),
             cookie: String::new(),
+            workspaces_to_add: Some(workspaces.len()),
         };
         let add: Vec<_> =
             workspaces.iter().map(|(folder, name)| json!([dsh.project(folder), name])).collect();
@@ -78,21 +88,22 @@ impl Dsh {
         ]);
         fs::write(extension, ADD_WORKSPACES).unwrap();
         fs::write(home.root().join("layer.yml"), layer.to_string()).unwrap();
-
-        home.ok(&["setup", "dsh"]);
-        dsh.start();
-        until("the workspaces", || {
-            home.ok(&["talk", "workspaces"])["workspaces"].as_array().unwrap().len() == add.len()
-        });
         dsh
     }
 
     /// Starts it, on the port that it had before if it had one.
     #[track_caller]
     pub fn start(&mut self) {
+        let mut command = self.program();
+        command.arg("web");
+        self.start_with(command);
+    }
+
+    /// As [`Self::start`], given a command for `dsh web`.
+    #[track_caller]
+    pub fn start_with(&mut self, mut command: Command) {
         let port = self.address.rsplit(':').next().unwrap();
-        let mut command = self.program(pinned("dsh/bin/dsh"));
-        command.args(["web", "--patch", "layer.yml", "--no-open", "--port", port]);
+        command.args(["--patch", "layer.yml", "--no-open", "--port", port]);
         let mut server =
             Process::spawn(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()));
         let output = server.stdout_lines("`dsh web`");
@@ -109,6 +120,11 @@ impl Dsh {
         until("the extension to save the login", || {
             fs::read_to_string(&saved).is_ok_and(|url| url == self.login_url)
         });
+        if let Some(count) = self.workspaces_to_add.take() {
+            until("the workspaces", || {
+                self.home.ok(&["talk", "workspaces"])["workspaces"].as_array().unwrap().len() == count
+            });
+        }
     }
 
     #[track_caller]
@@ -127,8 +143,7 @@ impl Dsh {
     /// The checks of `yello doctor` that are about DSH.
     #[track_caller]
     pub fn doctor(&self) -> Vec<Value> {
-        let path = format!("{}:/usr/bin:/bin", pinned("dsh/bin").display());
-        let outcome = self.home.command(&["doctor"]).env("PATH", path).run();
+        let outcome = beside(&self.program(), self.home.binary()).arg("doctor").run();
         let report: Value = serde_json::from_str(&outcome.stdout).unwrap();
         let checks = report["data"]["checks"].as_array().unwrap().iter();
         checks.filter(|check| check["name"].as_str().unwrap().starts_with("dsh")).cloned().collect()
@@ -205,8 +220,10 @@ impl Dsh {
         prompts.iter().filter(|prompt| prompt["data"]["content"].to_string().contains(text)).count()
     }
 
-    fn program(&self, program: PathBuf) -> Command {
-        let mut command = self.home.program(program);
+    /// `dsh`, with this user's environment.
+    pub fn program(&self) -> Command {
+        let mut command = self.home.program(pinned("dsh/bin/dsh"));
+        command.env("PATH", format!("{}:/usr/bin:/bin", pinned("dsh/bin").display()));
         command.env("DSH_HOME", self.home.root().join(".dsh")).env("SCRIPTED_KEY", "unused");
         command
     }

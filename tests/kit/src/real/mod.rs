@@ -32,16 +32,20 @@ pub fn installed(host: &str, program: &str) -> PathBuf {
     pinned(&format!("{host}/node_modules/.bin/{program}"))
 }
 
-/// Any path that `tests/install-hosts` has made.
-///
 /// Refuses outside a loopback-only network, where a real host would call its vendor.
 #[track_caller]
-fn pinned(path: &str) -> PathBuf {
+pub(crate) fn assert_isolated() {
     let routes = fs::read_to_string("/proc/net/route").expect("real hosts are tested on Linux");
     assert!(
         routes.lines().skip(1).all(|route| route.starts_with("lo\t")),
         "real hosts must have no network; run this under tests/isolated"
     );
+}
+
+/// Any path that `tests/install-hosts` has made.
+#[track_caller]
+fn pinned(path: &str) -> PathBuf {
+    assert_isolated();
     let path = repository().join("target/hosts").join(path);
     assert!(path.exists(), "{} is missing; run tests/install-hosts", path.display());
     path
