@@ -10,7 +10,7 @@ use crate::{
     model::BellId,
     ops::{
         Caller,
-        pass::{Attach, Next, Occupant, Pass, Passed, SeatSpec},
+        pass::{Attach, Next, Occupant, Pass, Passed, SeatSpec, Sweep},
         session::StartSession,
         turn::{Record, TurnEvent},
     },
@@ -22,6 +22,9 @@ use crate::{
 };
 
 const BACKOFF: Backoff = Backoff::new(Duration::from_millis(250), Duration::from_secs(8));
+
+/// A sweep looks at every seat, so it waits until the host's start is over.
+const SWEEP_AFTER: Duration = Duration::from_secs(1);
 
 /// The seat that a coordinator is to serve.
 #[derive(Debug)]
@@ -42,6 +45,7 @@ pub struct Coordinator<P> {
     id: BellId,
     bell: Option<AsyncBell>,
     attached: bool,
+    swept: bool,
     /// The seat was made for this coordinator, and is gone for good once its chat has been taken.
     pinned: bool,
     generation: u64,
@@ -65,6 +69,7 @@ impl<P: Presenter> Coordinator<P> {
             id,
             bell: None,
             attached: false,
+            swept: false,
             pinned: false,
             generation: 0,
             serving: Occupant::default(),
@@ -101,7 +106,8 @@ impl<P: Presenter> Coordinator<P> {
                 }
             };
             if !sleep.is_zero() {
-                self.sleep(sleep).await;
+                let until_sweep = self.sweep().await;
+                self.sleep(sleep.min(until_sweep)).await;
             }
         }
     }
@@ -186,6 +192,18 @@ impl<P: Presenter> Coordinator<P> {
             self.desk.perform(&Caller::TERMINAL, start.clone()).await?;
         }
         Ok(left)
+    }
+
+    /// Sweeps once, and says how long that has yet to wait. What it fails to do, the next coordinator does.
+    async fn sweep(&mut self) -> Duration {
+        let left = SWEEP_AFTER.saturating_sub(self.since.elapsed());
+        if !left.is_zero() {
+            return left;
+        }
+        if !std::mem::replace(&mut self.swept, true) {
+            let _ = self.desk.perform(&Caller::TERMINAL, Sweep).await;
+        }
+        Duration::MAX
     }
 
     async fn sleep(&mut self, longest: Duration) {

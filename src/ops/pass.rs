@@ -62,7 +62,20 @@ impl Operation for Attach {
         cx.tx.save_seat_state(&seat)?;
         cx.replay(&seat, |_| true)?;
         cx.announce(Topic::Seats);
+        Ok(())
+    }
+}
 
+/// Clears away what dead coordinators have left. Only tidiness depends on it: readers check for life.
+#[derive(Debug)]
+pub struct Sweep;
+
+impl Operation for Sweep {
+    type Output = ();
+    const ACCESS: Access = Access::Bookkeep;
+    const PATIENCE: Duration = PATIENCE;
+
+    fn run(self, cx: &Context<'_>) -> Result<()> {
         // A seat whose host still runs is kept, since the host may start another coordinator.
         for other in cx.tx.seats()? {
             if !cx.is_live(&other) && !other.process.is_some_and(process::is_running) {

@@ -29,6 +29,19 @@ fn a_reused_pid_inherits_nothing() {
 }
 
 #[test]
+fn what_a_killed_session_leaves_is_cleared_by_a_later_one() {
+    let home = home();
+    let left = || tree(&home.state().join("run")).into_iter().filter(|path| !path.is_dir()).count();
+    let seats = || store(&home).query_row("SELECT count(*) FROM seat", [], |row| row.get::<_, u32>(0));
+    drop(Session::named(&home, "killed"));
+    assert_ne!(left(), 0);
+
+    let mut bob = Session::named(&home, "bob");
+    assert_delivers(&home, &mut bob);
+    until("only bob's seat, bell and note", || (seats(), left()) == (Ok(1), 2));
+}
+
+#[test]
 fn a_binary_replaced_under_a_session_goes_on_delivering() {
     let original = home();
     let install = || shell(&original, r#"cp "$0" yello.new; mv yello.new yello"#);
