@@ -51,8 +51,8 @@ impl Operation for Acknowledge {
             cx.announce(Topic::Agent(lane.sender));
         }
         let waiting = lane.waiting() + cx.tx.count_messages_after(&batch)?;
-        let sent =
-            self.reply.map(|text| reply(text, &batch, &actor, cx)).transpose().map_err(refused_reply)?;
+        let sent = self.reply.map(|text| reply(text, &batch, &actor, cx)).transpose();
+        let sent = if already { sent? } else { sent.map_err(refused_reply)? };
         Ok(Acknowledged { acknowledged: true, already, sent: sent.into_iter().collect(), waiting })
     }
 }

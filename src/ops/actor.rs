@@ -181,11 +181,14 @@ impl Context<'_> {
         Ok(best.map(|(_, place)| place))
     }
 
-    /// The live seats that a command runs inside, whomever it acts as.
-    pub(super) fn enclosing_seats(&self) -> Result<Vec<Seat>> {
-        let Caller::Shell { inherited, .. } = self.caller else { return Ok(Vec::new()) };
+    /// The live seats that a command runs inside, whomever it acts as, as they were when first asked for.
+    pub(super) fn enclosing_seats(&self) -> Result<&[Seat]> {
+        let Caller::Shell { inherited, .. } = self.caller else { return Ok(&[]) };
+        if let Some(seats) = self.enclosing.get() {
+            return Ok(seats);
+        }
         let live = self.inherited_places(inherited)?.into_iter().filter(|(live, _)| *live);
-        Ok(live.filter_map(|(_, place)| place.seat).collect())
+        Ok(self.enclosing.get_or_init(|| live.filter_map(|(_, place)| place.seat).collect()))
     }
 
     fn inherited_places(&self, inherited: &Inherited) -> Result<Vec<(bool, Place)>> {

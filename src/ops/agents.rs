@@ -70,10 +70,14 @@ impl Context<'_> {
 
 /// Why `handle`, which reaches `holder`, is not to be had.
 fn taken(handle: Handle, holder: Agent) -> Error {
-    match handle.0.eq_ignore_ascii_case(&holder.handle.0) {
-        true => Error::AgentExists(holder.handle),
-        false => Error::FormerHandle { former: handle, present: holder.handle },
+    match is_former(&handle, &holder) {
+        true => Error::FormerHandle { former: handle, present: holder.handle },
+        false => Error::AgentExists(holder.handle),
     }
+}
+
+fn is_former(handle: &Handle, holder: &Agent) -> bool {
+    !handle.0.eq_ignore_ascii_case(&holder.handle.0)
 }
 
 /// What can be said about an agent. What is none stays as it is, but a new status ends the old summary.
@@ -220,8 +224,8 @@ impl Operation for Register {
         let existing = cx.tx.agent_named(&handle.0)?;
         let own = cx.actor().ok();
         if let Some(other) = existing.clone().filter(|it| own.as_ref().is_none_or(|own| own.id() != it.id)) {
-            if let former @ Error::FormerHandle { .. } = taken(handle.clone(), other.clone()) {
-                return Err(former);
+            if is_former(&handle, &other) {
+                return Err(taken(handle, other));
             }
             if let Some(own) = own {
                 cx.if_free(other, own.seat.as_ref())?;

@@ -113,7 +113,7 @@ impl Context<'_> {
 
     /// A command's output goes to the model that ran it, whomever it acts as.
     fn is_barred_from_the_enclosing_session(&self, sender: AgentId, viewer: AgentId) -> Result<bool> {
-        for agent in self.enclosing_seats()?.into_iter().filter_map(|seat| seat.agent) {
+        for agent in self.enclosing_seats()?.iter().filter_map(|seat| seat.agent) {
             if agent != viewer && self.is_barred_from(sender, agent)? {
                 return Ok(true);
             }

@@ -1,6 +1,6 @@
 //! What an operation has at hand, and whom it must wake afterwards.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
 use super::{Access, Caller, mirror::Copies};
 use crate::{
@@ -22,6 +22,8 @@ pub struct Context<'a> {
     pub home: &'a Home,
     pub caller: &'a Caller,
     pub(super) access: Access,
+    /// See [`Self::enclosing_seats`].
+    pub(super) enclosing: OnceCell<Vec<Seat>>,
     after: RefCell<After>,
 }
 
@@ -43,7 +45,7 @@ impl<'a> Context<'a> {
         caller: &'a Caller,
         access: Access,
     ) -> Self {
-        Self { tx, now, config, home, caller, access, after: RefCell::default() }
+        Self { tx, now, config, home, caller, access, enclosing: OnceCell::new(), after: RefCell::default() }
     }
 
     /// Wakes whoever waits on `topic`, once this has committed.

@@ -122,6 +122,8 @@ fn leaving_waits_for_mail_then_tells_the_others_and_frees_the_name() {
     let refusal = laptop.command(&ack).args(["--reply", "too late"]).run().message();
     assert_mentions(&refusal.into(), "use send_message to an agent in list_agents. Nothing was acknowledged");
     laptop.ok(&ack);
+    let refusal = laptop.command(&ack).args(["--reply", "too late"]).run().message();
+    assert!(refusal.ends_with("list_agents"), "the acknowledgment stands: {refusal}");
 }
 
 #[test]

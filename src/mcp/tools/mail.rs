@@ -15,7 +15,7 @@ use crate::{
         agents::OwnId,
         fetch::{BatchKey, PollText, ReadPage},
         send::SendMessage,
-        status::GetStatus,
+        status::GetGuardWarnings,
         ticket::IssueTicket,
     },
     os::bell::{Bell, Topic},
@@ -158,9 +158,8 @@ impl Arguments for Poll {
 
 /// An acknowledgment counts held mail among what waits, so a poll that finds none says why.
 async fn no_mail(call: &Call<'_>) -> Result<String> {
-    let warnings = call.perform(GetStatus { chat: None }).await?.warnings;
-    let held = warnings.into_iter().find(|warning| warning.code.starts_with("held_"));
-    Ok(held.map_or("No mail waits.".into(), |held| {
+    let warnings = call.perform(GetGuardWarnings).await?;
+    Ok(warnings.first().map_or("No mail waits.".into(), |held| {
         format!("No mail waits, but some is held: {}.", held.message)
     }))
 }
