@@ -99,7 +99,7 @@ impl Command {
             Self::Stop(Via { via: Codex }) => answer(shell, codex::hooks::stop),
             Self::Pi { context, one_shot, reload } => {
                 let session = pi::Session { key: SessionKey(context), one_shot, reloaded: reload };
-                shell.serve(|engine, _| mcp::pi::run(engine, session))
+                shell.serve(|engine, _| pi::connector::run::<mcp::Toolbox>(engine, session))
             }
             Self::Approve => answer(shell, claude::approve::run),
             Self::Interrupt => answer(shell, |engine| claude::hooks::mod_event(engine, ModEvent::Interrupt)),

@@ -9,6 +9,7 @@ mod json;
 pub mod pi;
 pub mod setup;
 pub mod talk;
+pub mod tools;
 pub mod watch;
 
 use setup::Integration;

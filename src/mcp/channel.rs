@@ -2,11 +2,17 @@
 
 use tokio::sync::watch;
 
-use super::{Server, Toolbox};
+use super::{
+    Server, Toolbox,
+    server::{Extension, Stage},
+};
 use crate::{
     Result,
     delivery::{Coordinator, Desk, stream::Stream},
-    hosts::claude::{self, ClaudePresenter},
+    hosts::{
+        claude::{self, ClaudePresenter},
+        dsh,
+    },
     model::SeatKey,
     ops::{Caller, Engine, pass::SeatSpec},
     os::process,
@@ -17,7 +23,7 @@ pub async fn run(engine: Engine) -> Result<()> {
     let (host, stop) = (process::parent()?, process::stop_requested()?);
     let (desk, seat) = (Desk::new(engine), claude::seat(host));
     let (server, presenter, url) = assemble(&desk, &seat.key).await?;
-    let mut coordinator = Coordinator::new(desk, claude::seating(seat, &url), presenter);
+    let mut coordinator = Coordinator::new(desk.clone(), claude::seating(seat, &url), presenter);
 
     // The host never restarts a server, so the tools go on even if delivery has had to stop.
     let deliver = async {
@@ -27,6 +33,7 @@ pub async fn run(engine: Engine) -> Result<()> {
     tokio::select! {
         () = server.run() => {}
         () = deliver => {}
+        never = dsh::stand_by(desk) => match never {},
         () = process::ended(host) => {}
         () = stop => {}
     }
@@ -38,10 +45,11 @@ pub async fn run(engine: Engine) -> Result<()> {
 pub async fn run_pinned(desk: Desk, seat: SeatSpec, stop: impl Future<Output = ()>) -> Result<()> {
     let host = process::parent()?;
     let (server, presenter, url) = assemble(&desk, &seat.key).await?;
-    let mut coordinator = Coordinator::pinned(desk, seat, Some(url), presenter);
+    let mut coordinator = Coordinator::pinned(desk.clone(), seat, Some(url), presenter);
     let ended = tokio::select! {
         () = server.run() => Ok(()),
         error = coordinator.run() => Err(error),
+        never = dsh::stand_by(desk) => match never {},
         () = process::ended(host) => Ok(()),
         () = stop => Ok(()),
     };
@@ -54,11 +62,17 @@ async fn assemble(desk: &Desk, seat: &SeatKey) -> Result<(Server, ClaudePresente
     let stream = Stream::listen(desk.clone(), seat.clone()).await?;
     let (progress, handshake) = watch::channel(claude::Handshake::default());
     let (caller, url) = (Caller::Seat(seat.clone()), stream.url().to_owned());
+    let reached = move |stage| {
+        progress.send_modify(|handshake| match stage {
+            Stage::Initialized(client) => handshake.client = Some(client),
+            Stage::ToolsListed => handshake.has_tools = true,
+        })
+    };
     let server = Server {
-        toolbox: Toolbox { desk: desk.clone(), layout: claude::TOOL_RESULT },
+        toolbox: Toolbox { desk: desk.clone(), layout: claude::TOOL_RESULT, has_stream: true },
         identify: Box::new(move |_, _| Ok(caller.clone())),
         instructions: claude::INSTRUCTIONS,
-        channel: Some(progress),
+        extension: Some(Extension { capability: claude::CHANNEL_CAPABILITY, reached: Box::new(reached) }),
     };
     Ok((server, ClaudePresenter::new(stream, handshake), url))
 }

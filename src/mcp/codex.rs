@@ -7,7 +7,7 @@ use crate::{
     Error, Result,
     delivery::Desk,
     hosts::{
-        codex,
+        codex, dsh,
         guard::{NOT_FOR_SUBAGENTS, PARENT_TOOLS, refuse_other_workspace},
     },
     model::SessionKey,
@@ -18,14 +18,16 @@ use crate::{
 /// Runs until the host ends, closes stdin, or asks this process to stop.
 pub async fn run(engine: Engine) -> Result<()> {
     let (host, stop, home) = (process::parent()?, process::stop_requested()?, engine.home().clone());
+    let desk = Desk::new(engine);
     let server = Server {
-        toolbox: Toolbox { desk: Desk::new(engine), layout: codex::LAYOUT },
+        toolbox: Toolbox { desk: desk.clone(), layout: codex::LAYOUT, has_stream: false },
         identify: Box::new(move |meta, call| identify(&home, meta, call)),
         instructions: codex::INSTRUCTIONS,
-        channel: None,
+        extension: None,
     };
     tokio::select! {
         () = server.run() => {}
+        never = dsh::stand_by(desk) => match never {},
         () = process::ended(host) => {}
         () = stop => {}
     }
@@ -39,6 +41,7 @@ fn identify(home: &Home, meta: &JsonObject, call: &CallToolRequestParams) -> Res
     if thread != root && PARENT_TOOLS.contains(&&*call.name) {
         return Err(Error::other("subagent", NOT_FOR_SUBAGENTS));
     }
-    refuse_other_workspace(&call.name, call.arguments.as_ref(), home)?;
-    Ok(Caller::session(SessionKey(root.to_owned())))
+    let caller = Caller::session(SessionKey(root.to_owned()));
+    refuse_other_workspace(&call.name, call.arguments.as_ref(), &caller, home)?;
+    Ok(caller)
 }

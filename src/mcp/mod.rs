@@ -2,7 +2,7 @@
 
 pub mod channel;
 pub mod codex;
-pub mod pi;
+mod direct;
 pub mod plain;
 mod server;
 mod tools;

@@ -9,6 +9,7 @@ use super::{Server, Toolbox};
 use crate::{
     Error, Result,
     delivery::{Coordinator, Desk, Presenter, Seating},
+    hosts::dsh,
     model::{Handle, Host, Path, SessionKey, render::Layout},
     ops::{
         Access, Caller, Engine, Operation,
@@ -51,16 +52,20 @@ pub async fn run(mut engine: Engine, name: Option<String>) -> Result<()> {
 
     let (desk, caller) = (Desk::new(engine), Caller::Seat(seat.key.clone()));
     let server = Server {
-        toolbox: Toolbox { desk: desk.clone(), layout: TOOL_RESULT },
+        toolbox: Toolbox { desk: desk.clone(), layout: TOOL_RESULT, has_stream: false },
         identify: Box::new(move |_, _| Ok(caller.clone())),
         instructions: INSTRUCTIONS,
-        channel: None,
+        extension: None,
     };
-    let mut presence =
-        Coordinator::new(desk, Seating { seat, url: None, session: Some((start, Duration::ZERO)) }, NoPush);
+    let mut presence = Coordinator::new(
+        desk.clone(),
+        Seating { seat, url: None, session: Some((start, Duration::ZERO)) },
+        NoPush,
+    );
     tokio::select! {
         () = server.run() => Ok(()),
         error = presence.run() => Err(error),
+        never = dsh::stand_by(desk) => match never {},
         () = process::ended(client) => Ok(()),
         () = stop => Ok(()),
     }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use rmcp::{
-    ErrorData, RoleServer, ServerHandler, ServiceExt,
+    ErrorData, Peer, RoleServer, ServerHandler, ServiceExt,
     model::{
         CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ExperimentalCapabilities,
         Implementation, JsonObject, ListToolsResult, PaginatedRequestParams, ProtocolVersion,
@@ -11,14 +11,9 @@ use rmcp::{
     },
     service::{NotificationContext, RequestContext},
 };
-use tokio::sync::watch;
 
 use super::{Toolbox, transport};
-use crate::{
-    Error, Result,
-    hosts::{claude::Handshake, dsh},
-    ops::Caller,
-};
+use crate::{Error, Result, ops::Caller};
 
 /// Says who makes a tool call, given its `_meta` and the call, or refuses it.
 pub type Identify = Box<dyn Fn(&JsonObject, &CallToolRequestParams) -> Result<Caller> + Send + Sync>;
@@ -29,22 +24,35 @@ pub struct Server {
     pub identify: Identify,
     /// Always in the model's context, so every byte counts.
     pub instructions: &'static str,
-    /// Set to declare Claude Code's channel. It is told how far the handshake has come.
-    pub channel: Option<watch::Sender<Handshake>>,
+    pub extension: Option<Extension>,
+}
+
+/// A host's addition to the protocol.
+pub struct Extension {
+    /// Declared as experimental.
+    pub capability: &'static str,
+    /// Told how far the handshake has come.
+    pub reached: Box<dyn Fn(Stage) + Send + Sync>,
+}
+
+/// A point in the handshake.
+pub enum Stage {
+    /// This client can now be notified.
+    Initialized(Peer<RoleServer>),
+    ToolsListed,
 }
 
 impl Server {
     /// Serves stdio until the client closes it, which it may do before the handshake.
     pub async fn run(self) {
-        let forward = dsh::stand_by(self.toolbox.desk.clone());
-        let serve = async {
-            if let Ok(running) = self.serve(transport::stdio()).await {
-                let _ = running.waiting().await;
-            }
-        };
-        tokio::select! {
-            () = serve => {}
-            never = forward => match never {},
+        if let Ok(running) = self.serve(transport::stdio()).await {
+            let _ = running.waiting().await;
+        }
+    }
+
+    fn reach(&self, stage: Stage) {
+        if let Some(extension) = &self.extension {
+            (extension.reached)(stage);
         }
     }
 }
@@ -52,8 +60,9 @@ impl Server {
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let mut capabilities = ServerCapabilities::builder().enable_tools().build();
-        let channel = || ExperimentalCapabilities::from([("claude/channel".into(), JsonObject::new())]);
-        capabilities.experimental = self.channel.is_some().then(channel);
+        let declare =
+            |it: &Extension| ExperimentalCapabilities::from([(it.capability.into(), JsonObject::new())]);
+        capabilities.experimental = self.extension.as_ref().map(declare);
         ServerConfig::new(capabilities)
             .with_server_info(Implementation::new("yello", env!("CARGO_PKG_VERSION")))
             .with_instructions(self.instructions)
@@ -65,9 +74,7 @@ impl ServerHandler for Server {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        if let Some(channel) = &self.channel {
-            channel.send_modify(|handshake| handshake.client = Some(context.peer));
-        }
+        self.reach(Stage::Initialized(context.peer));
     }
 
     async fn list_tools(
@@ -75,9 +82,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        if let Some(channel) = &self.channel {
-            channel.send_modify(|handshake| handshake.has_tools = true);
-        }
+        self.reach(Stage::ToolsListed);
         Ok(ListToolsResult::with_all_items(self.toolbox.list()))
     }
 

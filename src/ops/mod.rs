@@ -13,6 +13,7 @@ pub mod fetch;
 pub mod history;
 mod mailbox;
 mod mirror;
+pub mod naming;
 mod notices;
 pub mod ownership;
 pub mod pass;

@@ -261,7 +261,10 @@ fn the_tools_act_for_the_thread_that_each_call_names() {
     assert_eq!(poll(&home, "terminal")[0]["messages"][0]["from"], "bob");
     assert_eq!(Batch::parse(call(&root, "poll", json!({})).text()).texts(), ["for bob"]);
     call(&root, "register_agent", json!({"name": "carol"})).assert_error("other_workspace");
-    assert_eq!(call(&root, "register_agent", json!({"name": "dave"})).data()["agent"]["handle"], "dave");
+    for _ in 0..2 {
+        let moved = call(&root, "register_agent", json!({"name": "dave", "workspace": "/"})).data();
+        assert_has(&moved["agent"], json!({"handle": "dave", "workspace": "/"}));
+    }
 }
 
 /// The real server answers so, now and then, while its record lags behind its status.
@@ -294,5 +297,18 @@ fn a_turn_whose_end_is_not_recorded_yet_is_not_taken_for_the_users_stop() {
         let mut host = thread_host(&home, &[("YELLO_CODEX_NATIVE_SOCKET", "app.sock")]);
         assert_eq!(start(&mut host)["transport"], "codex-app-server");
         assert_eq!(home.receipt(&home.send("bob", "next"))["hold"], hold);
+    }
+}
+
+#[test]
+fn a_server_with_no_stream_offers_no_ticket() {
+    let home = home();
+    let mut host = thread_host(&home, &[]);
+    for server in ["hooks codex-tools", "mcp"] {
+        let (_server, stdin, stdout) = host.spawn(server);
+        let mut mcp = Mcp::over(stdin, stdout);
+        mcp.initialize();
+        let tools = column(&mcp.request("tools/list", json!({}))["result"]["tools"], "name");
+        assert_eq!(["poll", "stream_ticket"].map(|name| tools.contains(&name.into())), [true, false]);
     }
 }

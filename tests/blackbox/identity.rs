@@ -179,3 +179,13 @@ fn register_agent_names_the_sessions_agent_and_keeps_its_mail() {
     home.send(&temporary, "after");
     assert_eq!(session.mcp.next_batch().texts(), ["after"]);
 }
+
+#[test]
+fn a_session_needs_no_approval_to_register_its_own_agent_again() {
+    let home = home();
+    let mut bob = Session::named(&home, "bob");
+    bob.mcp.call("register_agent", json!({"name": "bob", "workspace": "/"})).data();
+    let call = json!({"tool_name": "mcp__plugin_yello_yello__register_agent", "tool_input": {"name": "bob"}});
+    let answer = bob.host.hook("approve", "PreToolUse", call);
+    assert_eq!(answer["hookSpecificOutput"]["permissionDecision"], "allow");
+}

@@ -30,6 +30,13 @@ impl Connector {
         orders.map(|mut order| order[field].take()).find(|value| !value.is_null()).unwrap()
     }
 
+    /// The answer to one call of a tool.
+    #[track_caller]
+    fn call(&mut self, tool: &str, arguments: Value) -> Value {
+        self.tell(json!({"event": "call", "id": 0, "tool": tool, "arguments": arguments.to_string()}));
+        self.next("answer")
+    }
+
     #[track_caller]
     fn next_batch(&self) -> Batch {
         Batch::parse(text(&self.next("message")["text"]))
@@ -79,4 +86,19 @@ fn a_failed_model_request_shows_in_status() {
     until("the warning", || {
         home.ok(&["--session", "session", "delivery", "status"])["warnings"][0]["code"] == "host_failing"
     });
+}
+
+#[test]
+fn an_agent_from_another_workspace_is_refused_unless_it_is_the_sessions_own() {
+    let home = home();
+    let mut elsewhere = Session::named(&home, "carol");
+    elsewhere.mcp.call("register_agent", json!({"name": "carol", "workspace": "/"})).data();
+    drop(elsewhere);
+    let mut connector = Connector::start(&home, &[]);
+    let refused = connector.call("register_agent", json!({"name": "carol"}));
+    assert_mentions(text(&refused["text"]), &["other_workspace"]);
+    for _ in 0..2 {
+        let moved = connector.call("register_agent", json!({"name": "bob", "workspace": "/"}));
+        assert_has(&moved, json!({"failed": false}));
+    }
 }

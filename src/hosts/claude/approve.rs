@@ -69,7 +69,8 @@ pub fn run(engine: &mut Engine) -> Result<Answer> {
         }
         (Some("register_agent"), _) => {
             let name = arguments["name"].as_str().unwrap_or_default();
-            stays_in_workspace(name, input.cwd.as_deref().map(workspace::at), engine)?
+            let (here, caller) = (input.cwd.as_deref().map(workspace::at), Caller::Seat(own_seat()?.key));
+            stays_in_workspace(name, here, &caller, engine)?
         }
         (Some(tool), _) => OPEN_TOOLS.contains(&tool) || PARENT_TOOLS.contains(&tool),
         (_, "Bash") => command == Some(TICKET_COMMAND) && arguments["dangerouslyDisableSandbox"] != true,

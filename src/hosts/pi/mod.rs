@@ -1,13 +1,12 @@
 //! pi. Its extension runs one `yello hooks pi` for each session, and only passes lines along.
 
+pub mod connector;
 mod naming;
 mod presenter;
 mod setup;
 mod turns;
-pub mod wire;
+mod wire;
 
-pub use naming::{FollowName, SetContext};
-pub use presenter::PiPresenter;
 pub use setup::INTEGRATION;
 
 use crate::{

@@ -1,39 +1,17 @@
-//! A pi session has a name of its own, which its temporary agent follows.
+//! `yello_set_context`, with which the model names its session and says what that is for.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
     Error, Result,
-    model::{Agent, AgentKind, text},
+    model::{Agent, text},
     ops::{
         Access, Context, Operation,
         agents::{OneAgent, Profile, UpdateAgent},
+        naming::Relabel,
     },
 };
-
-/// Renames the caller's agent after its session, unless someone has given it a name.
-#[derive(Debug)]
-pub struct FollowName(pub String);
-
-impl Operation for FollowName {
-    type Output = ();
-    const ACCESS: Access = Access::Bookkeep;
-
-    fn run(self, cx: &Context<'_>) -> Result<()> {
-        let mut agent = match cx.actor() {
-            Err(Error::SessionUnassigned(_)) => return Ok(()),
-            actor => actor?.mailbox.agent,
-        };
-        let makes_a_handle = self.0.contains(|c: char| c.is_ascii_alphanumeric());
-        if agent.kind == AgentKind::Temporary && makes_a_handle && !agent.handle.is_made_from(&self.0) {
-            cx.rename(&mut agent, cx.unused_handle(&self.0)?)?;
-            cx.tx.save_agent(&agent)?;
-            cx.ring_agent(agent.id)?;
-        }
-        Ok(())
-    }
-}
 
 /// The tool that only pi has.
 #[derive(Debug, Deserialize)]
@@ -86,7 +64,7 @@ impl Operation for SetContext {
     const ACCESS: Access = Access::Commit;
 
     fn run(self, cx: &Context<'_>) -> Result<OneAgent> {
-        self.name.map(|name| FollowName(name).run(cx)).transpose()?;
+        self.name.map(|name| Relabel(name).run(cx)).transpose()?;
         UpdateAgent(Profile { summary: self.summary, ..Profile::default() }).run(cx)
     }
 }

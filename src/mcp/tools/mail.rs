@@ -173,6 +173,7 @@ impl Arguments for StreamTicket {
     const DESCRIPTION: &str =
         "Get the url and protocols for one Monitor (ws) on this session's Yello stream.";
     const EFFECT: Effect = Effect::Adds;
+    const NEEDS_STREAM: bool = true;
 
     async fn run(self, call: Call<'_>) -> Result<String> {
         call.answer(IssueTicket(Path::Monitor)).await

@@ -25,6 +25,8 @@ pub struct Toolbox {
     pub desk: Desk,
     /// What the host shows whole of a tool's result.
     pub layout: Layout,
+    /// The session's coordinator serves the stream.
+    pub has_stream: bool,
 }
 
 /// One call of a tool.
@@ -41,6 +43,8 @@ trait Arguments: DeserializeOwned + Send + 'static {
     const EFFECT: Effect;
     /// In the model's context from the start, where the host would otherwise defer it.
     const ALWAYS_LOADED: bool = false;
+    /// On offer only where there is a stream.
+    const NEEDS_STREAM: bool = false;
     const REQUIRED: &[&str] = &[];
 
     /// The JSON Schema of each argument. Written out, since derived ones are three times as long.
@@ -65,6 +69,7 @@ enum Effect {
 /// An [`Arguments`] with its type erased.
 struct Entry {
     name: &'static str,
+    needs_stream: bool,
     describe: fn() -> Tool,
     run: for<'a> fn(Call<'a>, JsonObject) -> BoxFuture<'a, Result<String>>,
 }
@@ -73,6 +78,7 @@ impl Entry {
     const fn of<A: Arguments>() -> Self {
         Self {
             name: A::NAME,
+            needs_stream: A::NEEDS_STREAM,
             describe: describe::<A>,
             run: |call, arguments| Box::pin(run::<A>(call, arguments)),
         }
@@ -92,14 +98,15 @@ impl Toolbox {
         (entry.run)(Call { toolbox: self, caller }, arguments).await
     }
 
-    fn entries(&self) -> impl Iterator<Item = &'static Entry> + use<> {
+    fn entries(&self) -> impl Iterator<Item = &'static Entry> {
         // Read only once the others have been gone through, so that their calls do not pay for it.
         let config = self.desk.home().config();
         let talk = std::iter::once_with(move || match Config::load(&config) {
             Ok(Config { talk: true, .. }) => talk::TOOLS,
             _ => &[],
         });
-        [mail::TOOLS, agents::TOOLS, history::TOOLS].into_iter().chain(talk).flatten()
+        let all = [mail::TOOLS, agents::TOOLS, history::TOOLS].into_iter().chain(talk).flatten();
+        all.filter(|entry| self.has_stream || !entry.needs_stream)
     }
 }
 

@@ -2,32 +2,30 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use rmcp::model::JsonObject;
-use serde_json::json;
+use serde_json::{Map, Value};
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
     sync::{mpsc, watch},
     task::JoinHandle,
 };
 
-use super::Toolbox;
+use super::{
+    LAYOUT, Session, greeting,
+    naming::SetContext,
+    presenter::PiPresenter,
+    wire::{Event, Extension, Order, Progress},
+};
 use crate::{
     Error, Result,
     delivery::{Coordinator, Desk, Seating},
-    hosts::{
-        dsh, guard, hook,
-        pi::{
-            self, FollowName, PiPresenter, Session, SetContext,
-            wire::{Event, Extension, Order, Progress},
-        },
-    },
+    hosts::{dsh, guard, hook, tools::Tools},
     model::{SeatKey, text},
-    ops::{Caller, Engine, agents::WhoAmI},
+    ops::{Caller, Engine, agents::WhoAmI, naming::Relabel},
     os::process,
 };
 
 /// Runs until pi ends or closes stdin, or a newer connector has the session.
-pub async fn run(engine: Engine, session: Session) -> Result<()> {
+pub async fn run<T: Tools>(engine: Engine, session: Session) -> Result<()> {
     let (host, stop) = (process::parent()?, process::stop_requested()?);
     let (start, home) = (session.start(host), engine.home().clone());
     let (extension, written) = Extension::on_stdout();
@@ -47,7 +45,8 @@ pub async fn run(engine: Engine, session: Session) -> Result<()> {
     }
     let desk = Desk::new(engine);
     let mut connector = Connector {
-        toolbox: Toolbox { desk: desk.clone(), layout: pi::LAYOUT },
+        tools: T::new(desk.clone(), LAYOUT),
+        desk: desk.clone(),
         seat: start.seat.key.clone(),
         extension: extension.clone(),
         progress,
@@ -70,8 +69,9 @@ pub async fn run(engine: Engine, session: Session) -> Result<()> {
 }
 
 /// Acts on what the extension says.
-struct Connector {
-    toolbox: Toolbox,
+struct Connector<T> {
+    tools: T,
+    desk: Desk,
     seat: SeatKey,
     extension: Extension,
     progress: mpsc::UnboundedSender<Progress>,
@@ -79,11 +79,9 @@ struct Connector {
     is_named: bool,
 }
 
-impl Connector {
+impl<T: Tools> Connector<T> {
     fn offer_tools(&self) {
-        // The stream is Claude Code's.
-        let shared = self.toolbox.list().into_iter().filter(|tool| tool.name != "stream_ticket");
-        let tools = shared.map(|tool| json!(tool)).chain([SetContext::describe()]).collect();
+        let tools = self.tools.describe().into_iter().chain([SetContext::describe()]).collect();
         self.extension.order(Order { tools: Some(tools), ..Order::default() });
     }
 
@@ -115,9 +113,9 @@ impl Connector {
     }
 
     async fn greet(&self) {
-        let agent = self.toolbox.desk.perform(&self.caller(), WhoAmI).await.ok().map(|one| one.agent.handle);
+        let agent = self.desk.perform(&self.caller(), WhoAmI).await.ok().map(|one| one.agent.handle);
         self.extension.order(Order {
-            greeting: Some(pi::greeting(agent.as_ref())),
+            greeting: Some(greeting(agent.as_ref())),
             status: Some(("yello", agent.map(|agent| format!("yello: {agent}")).unwrap_or_default())),
             ..Order::default()
         });
@@ -126,7 +124,7 @@ impl Connector {
     async fn follow(&mut self, name: Option<String>) {
         self.is_named = name.is_some();
         if let Some(name) = name
-            && let Err(error) = self.toolbox.desk.perform(&self.caller(), FollowName(name)).await
+            && let Err(error) = self.desk.perform(&self.caller(), Relabel(name)).await
         {
             self.extension.warn(&error);
         }
@@ -134,18 +132,18 @@ impl Connector {
 
     /// Each call is a task, since `poll` may wait.
     fn call(&mut self, id: u64, tool: String, arguments: &str) {
-        let arguments = serde_json::from_str::<JsonObject>(arguments);
-        let (toolbox, caller, extension, is_named) =
-            (self.toolbox.clone(), self.caller(), self.extension.clone(), self.is_named);
+        let arguments = serde_json::from_str::<Map<String, Value>>(arguments);
+        let (tools, desk, caller, extension, is_named) =
+            (self.tools.clone(), self.desk.clone(), self.caller(), self.extension.clone(), self.is_named);
         let call = async move {
             let outcome = match arguments {
                 Err(error) => Err(Error::InvalidText(error.to_string())),
                 Ok(arguments) if tool == SetContext::NAME => {
-                    set_context(arguments, is_named, &toolbox.desk, &caller, &extension).await
+                    set_context(arguments, is_named, &desk, &caller, &extension).await
                 }
                 Ok(arguments) => {
-                    match guard::refuse_other_workspace(&tool, Some(&arguments), toolbox.desk.home()) {
-                        Ok(()) => toolbox.call(&caller, &tool, arguments).await,
+                    match guard::refuse_other_workspace(&tool, Some(&arguments), &caller, desk.home()) {
+                        Ok(()) => tools.run(&caller, &tool, arguments).await,
                         Err(refusal) => Err(refusal),
                     }
                 }
@@ -170,7 +168,7 @@ impl Connector {
 }
 
 async fn set_context(
-    arguments: JsonObject,
+    arguments: Map<String, Value>,
     is_named: bool,
     desk: &Desk,
     caller: &Caller,
