@@ -14,7 +14,7 @@ use crate::{
     hosts::codex::CodexPresenter,
     mcp,
     model::{Host, SessionKey},
-    ops::{Caller, Engine, ownership::Pin, pass::SeatSpec},
+    ops::{Caller, Engine, ownership::Pin, seat::SeatSpec},
     os::process,
 };
 

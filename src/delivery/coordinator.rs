@@ -10,7 +10,8 @@ use crate::{
     model::BellId,
     ops::{
         Caller,
-        pass::{Attach, Next, Occupant, Pass, Passed, SeatSpec, Sweep},
+        pass::{Next, Occupant, Pass, Passed},
+        seat::{Attach, SeatSpec, Sweep},
         session::StartSession,
         turn::{Record, TurnEvent},
     },
@@ -122,6 +123,10 @@ impl<P: Presenter> Coordinator<P> {
             self.events.clear();
         }
         let route = self.presenter.route();
+        // Before the pass, so that status never shows a route without its caveat.
+        if self.presenter.caveat().is_some() {
+            self.note(self.noted.as_ref().and_then(|note| note.fault.clone()));
+        }
         let pass = Pass {
             seat: self.seating.seat.key.clone(),
             bell: self.id.clone(),
@@ -228,6 +233,7 @@ impl<P: Presenter> Coordinator<P> {
             session: self.serving.session.clone().or_else(expected),
             agent: self.serving.handle.clone(),
             fault,
+            caveat: self.presenter.caveat().map(|(code, advice)| (code.into(), advice.into())),
         };
         if self.noted.as_ref() != Some(&note) {
             self.health.write(self.noted.insert(note));

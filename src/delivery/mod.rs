@@ -52,6 +52,11 @@ pub trait Presenter {
         None
     }
 
+    /// The code and the advice for a route that works, but poorly. Status shows it as a warning.
+    fn caveat(&self) -> Option<(&'static str, &'static str)> {
+        None
+    }
+
     /// The seat now has this agent. What was set up for another must end.
     fn serve(&mut self, _agent: Option<AgentId>) {}
 }

@@ -1,16 +1,13 @@
 //! The hook protocol that hosts share: JSON on stdin, and JSON or nothing on stdout.
 
 use std::{
-    fmt,
     io::{self, Read},
     time::Duration,
 };
 
-use serde::{
-    Deserializer, Serialize,
-    de::{DeserializeOwned, Visitor},
-};
+use serde::{Serialize, de::DeserializeOwned};
 
+use super::json;
 use crate::{Error, Result, model::text};
 
 /// How long a hook waits for a locked store. The user's prompt waits for the hook.
@@ -18,10 +15,10 @@ pub const PATIENCE: Duration = Duration::from_secs(1);
 
 /// Reads the host's input. It holds the prompt, which may be long.
 pub fn input<T: DeserializeOwned>() -> Result<T> {
-    let mut json = String::new();
-    io::stdin().take(64 << 20).read_to_string(&mut json).map_err(Error::io("read the hook's input"))?;
+    let mut input = String::new();
+    io::stdin().take(64 << 20).read_to_string(&mut input).map_err(Error::io("read the hook's input"))?;
     // Only the position is reported, since the parser's own message may quote the prompt.
-    serde_json::from_str(text::without_bom(&json)).map_err(|error| Error::Other {
+    json::parse(text::without_bom(&input).as_bytes()).map_err(|error| Error::Other {
         code: "invalid_hook_input".into(),
         message: format!(
             "the hook's input is not the JSON object that the host should send (line {}, column {})",
@@ -29,25 +26,6 @@ pub fn input<T: DeserializeOwned>() -> Result<T> {
             error.column()
         ),
     })
-}
-
-/// Reads a string that may hold half an emoji, as JavaScript's may after a cut. Strict JSON refuses it.
-pub fn lossy<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error> {
-    struct Lossy;
-
-    impl Visitor<'_> for Lossy {
-        type Value = String;
-
-        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-            f.write_str("a string")
-        }
-
-        fn visit_bytes<E>(self, bytes: &[u8]) -> Result<String, E> {
-            Ok(String::from_utf8_lossy(bytes).into_owned())
-        }
-    }
-
-    deserializer.deserialize_bytes(Lossy)
 }
 
 /// A hook's answer. It holds counts and fixed words, never a peer's text.

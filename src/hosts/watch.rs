@@ -11,7 +11,8 @@ use crate::{
     ops::{
         Caller, Engine,
         agents::FreeAgent,
-        pass::{Presentation, Route, SeatSpec},
+        pass::{Presentation, Route},
+        seat::SeatSpec,
         session::{Opening, StartSession},
     },
     os::{process, workspace},
@@ -38,7 +39,7 @@ pub async fn run(mut engine: Engine, caller: &Caller) -> Result<()> {
         opening: Opening::Own,
         workspace: agent.workspace.or_else(workspace::current),
         name: Some(agent.handle.0),
-        unattended: false,
+        one_shot: false,
     };
     let seating = Seating { seat, url: None, session: Some((start, Duration::ZERO)) };
     let desk = Desk::new(engine);

@@ -14,7 +14,7 @@ use crate::{
         dsh,
     },
     model::SeatKey,
-    ops::{Caller, Engine, pass::SeatSpec},
+    ops::{Caller, Engine, seat::SeatSpec},
     os::process,
 };
 

@@ -13,7 +13,8 @@ use crate::{
     model::{Handle, Host, Path, SessionKey, render::Layout},
     ops::{
         Access, Caller, Engine, Operation,
-        pass::{Presentation, Route, SeatSpec},
+        pass::{Presentation, Route},
+        seat::SeatSpec,
         session::{Opening, StartSession},
     },
     os::{bell, process, variable, workspace},
@@ -38,7 +39,7 @@ pub async fn run(mut engine: Engine, name: Option<String>) -> Result<()> {
         opening: Opening::Own,
         workspace: workspace::current(),
         name,
-        unattended: false,
+        one_shot: false,
     };
     engine.transact(&Caller::TERMINAL, Access::Bookkeep, |cx| {
         match start.clone().run(cx)?.refusal {

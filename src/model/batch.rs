@@ -34,6 +34,7 @@ pub struct Batch {
     pub path: Option<Path>,
     /// Due without the backoff, because what it was last written to is gone.
     pub replay: bool,
+    /// The host showed that it entered the conversation that its recipient now has.
     pub observed: bool,
     /// The next page that must be read before it can be acknowledged.
     pub owed_page: Option<u32>,

@@ -67,6 +67,15 @@ impl SeatState {
         self.mod_expected_since?.lasting(Self::MOD_GRACE, now)
     }
 
+    /// Notes how a batch would now be presented.
+    pub fn set_path(&mut self, path: Option<Path>, now: Timestamp) {
+        if self.path == Some(Path::Mod) && path != self.path {
+            self.mod_expected_since = Some(now);
+        }
+        self.path = path;
+        self.verified |= path.is_some_and(|path| path != Path::Channel);
+    }
+
     /// The kind of socket that holds the stream.
     pub fn subscriber(&self) -> Option<Path> {
         self.path.filter(|path| matches!(path, Path::Mod | Path::Monitor))
@@ -113,6 +122,11 @@ impl Host {
     pub fn blocks_after_interrupt(self) -> bool {
         self == Self::Claude
     }
+
+    /// Whether mail can be pushed into a one-shot run, which a name then makes a worker.
+    pub fn has_workers(self) -> bool {
+        matches!(self, Self::Claude | Self::Pi)
+    }
 }
 
 words! {
@@ -140,6 +154,13 @@ words! {
         Watch,
         /// None at all: the client fetches its mail.
         Poll,
+    }
+}
+
+impl Path {
+    /// Whether whatever goes this way costs a turn of its own, so that mail which wakes nobody cannot.
+    pub fn always_starts_a_turn(self) -> bool {
+        matches!(self, Self::CodexDesktop | Self::Poll)
     }
 }
 

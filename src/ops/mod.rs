@@ -21,6 +21,7 @@ pub mod prune;
 pub mod receipt;
 pub mod relay;
 pub mod search;
+pub mod seat;
 pub mod send;
 pub mod session;
 pub mod status;

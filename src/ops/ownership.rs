@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Access, Actor, Context, Operation, pass::SeatSpec, status::Status};
+use super::{Access, Actor, Context, Operation, seat::SeatSpec, status::Status};
 use crate::{
     Error, Result,
     model::{

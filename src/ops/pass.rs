@@ -1,4 +1,4 @@
-//! A coordinator's dealings with the store: taking its seat, then one pass for each step.
+//! One step of a coordinator, as the store sees it.
 
 use std::time::Duration;
 
@@ -6,86 +6,16 @@ use super::{Access, Actor, Context, Operation, mailbox::Pending};
 use crate::{
     Result,
     model::{
-        AgentId, Batch, BatchId, BellId, ChatId, Handle, Hold, Host, Mail, MessageId, Path, ProcessId, Seat,
-        SeatKey, SessionKey, Timestamp,
+        AgentId, Batch, BatchId, BellId, ChatId, Handle, Hold, Mail, MessageId, Path, Priority, RetryPolicy,
+        Seat, SeatKey, SessionKey, Timestamp,
         render::{Layout, Rendered},
         schedule::{self, Queue, Step},
     },
-    os::{
-        bell::{self, Topic},
-        process,
-    },
+    os::bell::Topic,
 };
 
 /// Short, so that status soon shows a locked store and tool calls are not kept waiting behind a pass.
-const PATIENCE: Duration = Duration::from_secs(2);
-
-/// Names a seat, with what is needed to make it.
-#[derive(Clone, Debug)]
-pub struct SeatSpec {
-    pub key: SeatKey,
-    pub host: Host,
-    pub process: Option<ProcessId>,
-}
-
-impl SeatSpec {
-    /// The seat of a host that runs one conversation at a time in each process.
-    pub fn of_process(host: Host, process: ProcessId) -> Self {
-        Self { key: SeatKey::of_process(process), host, process: Some(process) }
-    }
-
-    pub(super) fn open(&self, cx: &Context<'_>) -> Result<Seat> {
-        cx.tx.seat_or_new(&self.key, self.host, self.process)
-    }
-}
-
-/// Makes a coordinator the one that serves a seat. An earlier one stops at its next pass.
-#[derive(Clone, Debug)]
-pub struct Attach {
-    pub seat: SeatSpec,
-    pub bell: BellId,
-    /// Where it serves the stream.
-    pub url: Option<String>,
-}
-
-impl Operation for Attach {
-    type Output = ();
-    const ACCESS: Access = Access::Bookkeep;
-    const PATIENCE: Duration = PATIENCE;
-
-    fn run(self, cx: &Context<'_>) -> Result<()> {
-        let mut seat = self.seat.open(cx)?;
-        cx.ring(&seat);
-        cx.tx.revoke_tickets(seat.id)?;
-        set_path(&mut seat, None, cx.now);
-        (seat.state.bell, seat.state.url, seat.state.verified) = (Some(self.bell), self.url, false);
-        cx.tx.save_seat_state(&seat)?;
-        cx.replay(&seat, |_| true)?;
-        cx.announce(Topic::Seats);
-        Ok(())
-    }
-}
-
-/// Clears away what dead coordinators have left. Only tidiness depends on it: readers check for life.
-#[derive(Debug)]
-pub struct Sweep;
-
-impl Operation for Sweep {
-    type Output = ();
-    const ACCESS: Access = Access::Bookkeep;
-    const PATIENCE: Duration = PATIENCE;
-
-    fn run(self, cx: &Context<'_>) -> Result<()> {
-        // A seat whose host still runs is kept, since the host may start another coordinator.
-        for other in cx.tx.seats()? {
-            if !cx.is_live(&other) && !other.process.is_some_and(process::is_running) {
-                cx.tx.remove_seat(other.id)?;
-            }
-        }
-        bell::sweep(cx.home);
-        Ok(())
-    }
-}
+pub(super) const PATIENCE: Duration = Duration::from_secs(2);
 
 /// How a coordinator could present a batch just now.
 #[derive(Clone, Copy, Debug)]
@@ -166,10 +96,33 @@ pub struct Summary {
     pub held: u32,
     /// The weightiest of those holds, and its explanation.
     pub hold: Option<(Hold, String)>,
-    /// Of the mail under no hold: the message that starts, or will start, the newest batch.
-    pub newest: Option<MessageId>,
+    /// The mail under no hold that may start a turn.
+    pub waking: Waking,
+    /// The waits between retries. None while retries wait for a turn to end.
+    pub retry: Option<RetryPolicy>,
     /// The batches that are neither acknowledged, in review nor held.
     pub open: Vec<BatchId>,
+}
+
+/// Enough of some mail to tell when more has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Waking {
+    /// The message that starts, or will start, the newest batch.
+    pub newest: Option<MessageId>,
+    /// The messages that are in no batch yet.
+    pub unbatched: u32,
+}
+
+impl Waking {
+    fn among(queues: &[Queue]) -> Self {
+        let unbatched = |it: &Queue| it.backlog.total() - it.backlog.0[Priority::Low as usize];
+        let newest = |it: &Queue| {
+            let batch =
+                || it.batches.iter().rfind(|batch| batch.priority > Priority::Low).map(|batch| batch.first);
+            it.head.filter(|_| unbatched(it) > 0).or_else(batch)
+        };
+        Self { newest: queues.iter().filter_map(newest).max(), unbatched: queues.iter().map(unbatched).sum() }
+    }
 }
 
 impl Summary {
@@ -204,7 +157,7 @@ impl Operation for Pass {
             return Ok(Passed::Superseded);
         }
         let before = seat.state.clone();
-        set_path(&mut seat, self.route.path, cx.now);
+        seat.state.set_path(self.route.path, cx.now);
         if self.fresh {
             seat.state.empty_watches += u32::from(self.route.path == Some(Path::Monitor));
             cx.replay(&seat, |_| true)?;
@@ -238,8 +191,10 @@ impl Pass {
         pending.retain(|it| actor.mailbox.hold(&it.lane).is_none());
         let queues = pending.iter().map(|it| queue(it, cx)).collect::<Result<Vec<_>>>()?;
         summary.open = queues.iter().flat_map(|it| &it.batches).map(|batch| batch.id).collect();
-        summary.newest =
-            queues.iter().filter_map(|it| it.head.or(it.batches.last().map(|batch| batch.first))).max();
+        let free_at = seat.state.free_at(cx.now);
+        summary.waking = Waking::among(&queues);
+        summary.retry = (free_at == Some(cx.now)).then_some(cx.config.retry);
+        seat.state.rides &= !self.route.path.is_some_and(Path::always_starts_a_turn);
 
         // A notification would be dropped unseen, and its attempt wasted, just before the mod attaches.
         let awaited = seat.state.awaits_mod(cx.now).filter(|_| self.route.path == Some(Path::Channel));
@@ -257,7 +212,7 @@ impl Pass {
                 seat.state.rides = false;
                 Next::Rest(sleep(until))
             }
-            (Step::Present { .. }, None) => Next::Open(sleep(awaited)),
+            (Step::Present { .. }, None) => Next::Open(sleep(awaited.or(free_at.filter(|&at| at > cx.now)))),
             (Step::Present { lane, batch, wakes }, Some(path)) => {
                 let mut lane = cx.tx.lane(lane)?;
                 let (mut batch, mut mail) = match batch.map(|id| cx.tx.batch(id)).transpose()?.flatten() {
@@ -292,15 +247,6 @@ impl Pass {
 
 fn miscounted(chat: ChatId) -> crate::Error {
     crate::Error::StoreUnreadable(format!("{chat} counts messages that it does not hold"))
-}
-
-fn set_path(seat: &mut Seat, path: Option<Path>, now: Timestamp) {
-    let state = &mut seat.state;
-    if state.path == Some(Path::Mod) && path != state.path {
-        state.mod_expected_since = Some(now);
-    }
-    state.path = path;
-    state.verified |= path.is_some_and(|path| path != Path::Channel);
 }
 
 /// Moves to review the batches whose last wait has ended, and returns the rest.

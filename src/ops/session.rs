@@ -3,7 +3,7 @@
 use super::{
     Access, Context, Operation,
     actor::{Place, owned_elsewhere},
-    pass::SeatSpec,
+    seat::SeatSpec,
 };
 use crate::{
     Error, Result,
@@ -31,8 +31,8 @@ pub struct StartSession {
     pub workspace: Option<Workspace>,
     /// The name that the user asked for. It is made if nobody has it.
     pub name: Option<String>,
-    /// Mail must start no turn here.
-    pub unattended: bool,
+    /// The host prints one answer and exits. Mail would change that, so none is pushed unless this is a worker.
+    pub one_shot: bool,
 }
 
 /// The session in its seat.
@@ -53,7 +53,9 @@ impl Operation for StartSession {
         if seat.session.as_ref() != Some(&self.session) {
             let agent = match seat.agent {
                 _ if seat.session.is_none() || self.opening == Opening::Own => {
-                    Some(self.choose(&seat, &mut refusal, cx)?)
+                    let agent = self.choose(&seat, &mut refusal, cx)?;
+                    seat.state.unattended = self.one_shot && !self.is_worker(&agent, cx)?;
+                    Some(agent)
                 }
                 kept => kept.map(|agent| cx.tx.agent(agent)).transpose()?,
             };
@@ -65,8 +67,7 @@ impl Operation for StartSession {
         if self.opening != Opening::Compacted {
             seat.state.activity = Activity::Idle;
         }
-        (seat.state.unattended, seat.state.interrupted, seat.state.empty_watches) =
-            (self.unattended, false, 0);
+        (seat.state.interrupted, seat.state.empty_watches) = (false, 0);
         cx.tx.save_seat_state(&seat)?;
         cx.ring(&seat);
         Ok(Started { seat, refusal })
@@ -91,6 +92,14 @@ impl StartSession {
             }
         }
         cx.temporary_agent(self.workspace.as_ref().map_or("", Workspace::folder))
+    }
+
+    /// Having asked for a name is not enough: a run that another session starts inherits that one's.
+    fn is_worker(&self, agent: &Agent, cx: &Context<'_>) -> Result<bool> {
+        let Some(name) = self.name.as_deref().filter(|_| self.seat.host.has_workers()) else {
+            return Ok(false);
+        };
+        Ok(cx.tx.agent_named(Handle::bare(name))?.is_some_and(|named| named.id == agent.id))
     }
 
     fn named(&self, name: &str, cx: &Context<'_>) -> Result<Agent> {
@@ -137,12 +146,8 @@ impl Context<'_> {
     ) -> Result<()> {
         let Place { session, seat } = place;
         let (old, new) = (seat.as_ref().and_then(|seat| seat.agent), agent.as_ref().map(|agent| agent.id));
-        // A second process in one session must not change what the first gets when it is resumed.
-        let twins = self.tx.seats_of_session(session)?;
-        let is_second =
-            twins.iter().any(|twin| seat.as_ref().is_none_or(|own| own.id > twin.id) && self.is_live(twin));
         match new {
-            _ if is_second => {}
+            _ if self.is_second(session, seat.as_ref())? => {}
             Some(agent) => self.tx.remember_session(session, agent)?,
             None => self.tx.forget_session(session)?,
         }
@@ -150,7 +155,10 @@ impl Context<'_> {
             if old != new {
                 self.evict_past_owners(&agent, session)?;
             }
-            agent.owner = Some(session.clone());
+            if agent.owner.replace(session.clone()).is_some_and(|last| last != *session) {
+                // What entered the last conversation is not in this one.
+                self.amend_batches(agent.id, |batch| Batch { observed: false, ..batch })?;
+            }
             agent.host = seat.as_ref().map(|seat| seat.host).or(agent.host);
             // The person is wherever their next command runs.
             agent.workspace = workspace.or(agent.workspace).filter(|_| agent.kind != AgentKind::Builtin);
@@ -169,6 +177,18 @@ impl Context<'_> {
         Ok(())
     }
 
+    /// Whether another live seat of the session holds the agent that the session remembers. A second process
+    /// in one session must not change what the first gets when it is resumed.
+    fn is_second(&self, session: &SessionKey, own: Option<&Seat>) -> Result<bool> {
+        let mut twins = self.tx.seats_of_session(session)?;
+        twins.retain(|twin| own.is_none_or(|own| own.id != twin.id) && self.is_live(twin));
+        Ok(!twins.is_empty()
+            && self
+                .tx
+                .agent_of_session(session)?
+                .is_some_and(|it| twins.iter().any(|twin| twin.agent == Some(it.id))))
+    }
+
     fn evict_past_owners(&self, agent: &Agent, heir: &SessionKey) -> Result<()> {
         for seat in self.tx.seats_of_agent(agent.id)? {
             if seat.host == Host::Shell || !self.is_live(&seat) {
@@ -176,18 +196,16 @@ impl Context<'_> {
             }
         }
         if agent.owner.as_ref().is_some_and(|owner| owner != heir) {
-            self.reissue_receipts(agent.id)?;
+            self.amend_batches(agent.id, |batch| Batch { receipt: Receipt::random(), ..batch })?;
         }
         Ok(())
     }
 
-    /// Chats that a live coordinator has taken for itself keep their receipts.
-    fn reissue_receipts(&self, agent: AgentId) -> Result<()> {
+    /// Changes the agent's unacknowledged batches, except in chats that a live coordinator has taken for itself.
+    fn amend_batches(&self, agent: AgentId, amend: impl Fn(Batch) -> Batch) -> Result<()> {
         let mailbox = self.mailbox(agent)?;
         let unclaimed =
             self.pending(agent)?.into_iter().filter(|it| mailbox.claim_on(it.lane.chat).is_none());
-        unclaimed
-            .flat_map(|it| it.batches)
-            .try_for_each(|batch| self.tx.save_batch(&Batch { receipt: Receipt::random(), ..batch }))
+        unclaimed.flat_map(|it| it.batches).try_for_each(|batch| self.tx.save_batch(&amend(batch)))
     }
 }

@@ -5,16 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::{Access, Actor, Context, Operation};
 use crate::{
     Result,
-    model::{Activity, ChatId, Handle, Hold, Host, Listening, Mailbox, Path, Seat, Timestamp, words},
+    model::{Activity, ChatId, Handle, Hold, Listening, Mailbox, Path, Seat, Timestamp, words},
     os::health::{self, Fault},
 };
-
-/// The code and the advice for a Codex thread that no transport reaches.
-pub const CODEX_UNAVAILABLE: (&str, &str) = (
-    "codex_delivery_unavailable",
-    "no App Server reaches this thread, so mail comes late, as a notice to poll; start plain `codex` \
-     (no -c, -p or --no-daemon), or `codex app-server --listen unix://PATH` with `codex --remote unix://PATH`",
-);
 
 words! {
     /// The state of an agent's coordinator.
@@ -163,9 +156,11 @@ impl Context<'_> {
     fn coordinator_status(&self, seat: Option<&Seat>) -> Status {
         let Some(Seat { key, host, state, .. }) = seat else { return Status::bare(DeliveryState::Offline) };
         // One that could never write to the store has left no bell there to be found by.
-        let fault = match &state.bell {
-            Some(bell) => health::read(self.home, bell).and_then(|note| note.fault),
-            None => health::find_fault(self.home, |note| note.seat == *key),
+        let (fault, caveat) = match &state.bell {
+            Some(bell) => {
+                health::read(self.home, bell).map(|note| (note.fault, note.caveat)).unwrap_or_default()
+            }
+            None => (health::find_fault(self.home, |note| note.seat == *key), None),
         };
         let mut status = match (fault, state.path) {
             (Some(fault), _) => Status::of_fault(fault),
@@ -178,17 +173,19 @@ impl Context<'_> {
                 "no stream is attached, and the host drops channel notifications unless it has admitted them";
             status.warn("channel_unverified", message);
         }
-        if (*host, state.path) == (Host::Codex, Some(Path::Poll)) {
-            status.warn(CODEX_UNAVAILABLE.0, CODEX_UNAVAILABLE.1);
+        if let Some((code, message)) = caveat {
+            status.warn(code, message);
         }
         if state.interrupted {
             status.warn("interrupted", "the user stopped the last turn; mail waits for their next prompt");
         }
         if state.unattended {
-            status.warn(
-                "non_interactive",
-                "mail starts no turn here; set YELLO_AGENT to make this a worker, or poll",
-            );
+            let or = if host.has_workers() {
+                ", or give YELLO_AGENT a free name to make this a worker"
+            } else {
+                ""
+            };
+            status.warn("non_interactive", format!("mail starts no turn here; poll{or}"));
         }
         if state.activity == Activity::Failing {
             status.warn("host_failing", "the session's last model request failed; retries wait");

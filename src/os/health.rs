@@ -21,6 +21,8 @@ pub struct Note {
     pub session: Option<SessionKey>,
     pub agent: Option<Handle>,
     pub fault: Option<Fault>,
+    /// The code and the advice for a route that works, but poorly.
+    pub caveat: Option<(String, String)>,
 }
 
 /// A failure that keeps a coordinator from delivering.

@@ -267,35 +267,50 @@ fn the_tools_act_for_the_thread_that_each_call_names() {
     }
 }
 
+/// Starts a thread on a fake App Server. After the handshake, `answer` gives the frames for each request, the
+/// response last, or none to hang up for good.
+fn on_a_server(home: &Home, mut answer: impl FnMut(&Value) -> Option<Vec<Value>> + Send + 'static) -> Host {
+    let listener = UnixListener::bind(home.root().join("app.sock")).unwrap();
+    thread::spawn(move || -> Option<()> {
+        let mut socket = tokio_tungstenite::tungstenite::accept({ listener }.accept().ok()?.0).ok()?;
+        loop {
+            let request: Value = serde_json::from_slice(&socket.read().ok()?.into_data()).unwrap();
+            let is_handshake = text(&request["method"]).starts_with("initialize");
+            let mut frames = if is_handshake { vec![result(json!({}))] } else { answer(&request)? };
+            frames.last_mut()?["id"] = request["id"].clone();
+            frames.iter().try_for_each(|frame| socket.send(frame.to_string().into()).ok())?;
+        }
+    });
+    let mut host = thread_host(home, &[("YELLO_CODEX_NATIVE_SOCKET", "app.sock")]);
+    assert_eq!(start(&mut host)["transport"], "codex-app-server");
+    host
+}
+
+fn result(result: Value) -> Value {
+    json!({"result": result})
+}
+
+fn status(status: &str) -> Value {
+    json!({"method": "thread/status/changed", "params": {"threadId": THREAD, "status": {"type": status}}})
+}
+
 /// The real server answers so, now and then, while its record lags behind its status.
 #[test]
 fn a_turn_whose_end_is_not_recorded_yet_is_not_taken_for_the_users_stop() {
     for (recorded, hold) in [("completed", Value::Null), ("interrupted", json!("interrupted"))] {
         let home = home();
-        let listener = UnixListener::bind(home.root().join("app.sock")).unwrap();
         let mut records = [(recorded, json!(1)), ("interrupted", Value::Null)].to_vec();
-        thread::spawn(move || {
-            let mut socket = tokio_tungstenite::tungstenite::accept(listener.accept().unwrap().0).unwrap();
-            while let Ok(frame) = socket.read() {
-                let request: Value = serde_json::from_slice(&frame.into_data()).unwrap();
-                let mut send = |message: Value| socket.send(message.to_string().into()).unwrap();
-                let result = match text(&request["method"]) {
-                    "thread/read" => {
-                        let idle = json!({"threadId": THREAD, "status": {"type": "idle"}});
-                        send(json!({"method": "thread/status/changed", "params": idle}));
-                        json!({"thread": {"status": {"type": "active"}}})
-                    }
-                    "thread/turns/list" => {
-                        let (status, end) = records.pop().unwrap();
-                        json!({"data": [{"id": "t", "status": status, "completedAt": end}]})
-                    }
-                    _ => json!({}),
-                };
-                send(json!({"id": request["id"], "result": result}));
-            }
+        let _host = on_a_server(&home, move |request| {
+            Some(match text(&request["method"]) {
+                "thread/read" => {
+                    vec![status("idle"), result(json!({"thread": {"status": {"type": "active"}}}))]
+                }
+                _ => {
+                    let (status, end) = records.pop().unwrap();
+                    vec![result(json!({"data": [{"id": "t", "status": status, "completedAt": end}]}))]
+                }
+            })
         });
-        let mut host = thread_host(&home, &[("YELLO_CODEX_NATIVE_SOCKET", "app.sock")]);
-        assert_eq!(start(&mut host)["transport"], "codex-app-server");
         assert_eq!(home.receipt(&home.send("bob", "next"))["hold"], hold);
     }
 }
@@ -311,4 +326,107 @@ fn a_server_with_no_stream_offers_no_ticket() {
         let tools = column(&mcp.request("tools/list", json!({}))["result"]["tools"], "name");
         assert_eq!(["poll", "stream_ticket"].map(|name| tools.contains(&name.into())), [true, false]);
     }
+}
+
+#[test]
+fn a_server_that_goes_while_it_is_given_a_batch_leaves_no_turn_running() {
+    let home = home();
+    let _host = on_a_server(&home, |request| {
+        (request["method"] == "thread/read")
+            .then(|| vec![result(json!({"thread": {"status": {"type": "active"}}}))])
+    });
+    assert_eq!(presence(&home, "bob"), "busy");
+    home.send("bob", "hi");
+    until("the turn to be over", || presence(&home, "bob") == "idle");
+}
+
+#[test]
+fn a_refusal_keeps_the_link_and_shows_until_a_batch_is_taken() {
+    let home = home();
+    let (injected, batches) = Feed::new("an injected batch");
+    let host = on_a_server(&home, move |request| {
+        Some(vec![match request["params"]["items"][1]["output"].as_str() {
+            Some(batch) if batch.contains("| first") => json!({"error": {"message": "not now"}}),
+            Some(batch) => injected.send(Timed::now(batch.to_owned())).map(|()| result(json!({}))).ok()?,
+            None => result(json!({"thread": {"status": {"type": "idle"}}})),
+        }])
+    });
+    let status = || host.ok(&["delivery", "status"]);
+    home.send("bob", "first");
+    let after_the_backoff = eventually("the refusal to stay", || {
+        Some(status()).filter(|it| it["state"] == "needs_action" && it["retry"].is_null())
+    });
+    assert_has(
+        &after_the_backoff,
+        json!({"transport": "codex-app-server", "warnings": [{"code": "codex_refused"}]}),
+    );
+
+    home.send("bob", &"long ".repeat(3_000));
+    assert_mentions(
+        &batches.next(),
+        &["shortened", "mcp__yello__read_batch", "mcp__yello__acknowledge_batch"],
+    );
+    until("the refusal to go", || status()["state"] == "ready");
+}
+
+#[test]
+fn low_mail_starts_no_turn_in_a_desktop_window_and_the_next_prompt_points_to_it() {
+    let home = home().with_agents(&["alice"]);
+    let (router, mut host) = (Router::listen(&home, true), thread_host(&home, &[]));
+    start(&mut host);
+    home.ok(&["--as", "alice", "send", "bob", "quiet", "--priority", "low"]);
+    let answer = hook(&mut host, "UserPromptSubmit", json!({"prompt": "typed"}));
+    for loud in ["one", "two"] {
+        home.send("bob", loud);
+        assert_eq!(router.answer(None).texts(), [loud]);
+    }
+    assert_mentions(context(&answer), &["mcp__yello__poll"]);
+}
+
+/// A thread with no transport. Its `codex queue` gives a line that says whether mail called `loud` waits.
+fn with_notices(home: &Home) -> (Host, Feed<String>) {
+    let script = format!(
+        "#!/bin/sh\n'{}' --session {THREAD} search loud --no-pretty | grep -c '\"text\"' >notices\n",
+        home.binary().display()
+    );
+    let install = "mkdir bin && cat >bin/codex && chmod +x bin/codex && mkfifo notices";
+    assert!(home.program("sh").args(["-c", install]).run_with(script).status.success());
+    let notices = fs::File::options().read(true).write(true).open(home.root().join("notices")).unwrap();
+    let mut host = thread_host(home, &[("PATH", &format!("{}/bin:/usr/bin:/bin", home.root().display()))]);
+    start(&mut host);
+    (host, Feed::lines("a notice", notices))
+}
+
+#[test]
+fn an_ignored_notice_is_repeated() {
+    let home = eager_home();
+    let (mut host, notices) = with_notices(&home);
+    hook(&mut host, "Stop", json!({}));
+    let message = home.send("bob", "loud");
+    assert_eq!([notices.next(), notices.next(), notices.next()], ["1"; 3]);
+    assert_has(&home.receipt(&message), json!({"state": "stored", "attempts": 0}));
+}
+
+#[test]
+fn low_mail_gets_no_notice() {
+    let home = home().with_agents(&["alice"]);
+    let (mut host, notices) = with_notices(&home);
+    home.ok(&["--as", "alice", "send", "bob", "quiet", "--priority", "low"]);
+    // A typed prompt is what lets low mail go. The coordinator's pass over it takes that leave back.
+    hook(&mut host, "UserPromptSubmit", json!({"prompt": "typed"}));
+    until("a pass", || {
+        !store(&home).query_row("SELECT rides FROM seat", [], |row| row.get::<_, bool>(0)).unwrap()
+    });
+    home.send("bob", "loud");
+    assert_eq!(notices.next(), "1");
+}
+
+#[test]
+fn half_an_emoji_in_a_prompt_spoils_no_hook() {
+    let home = home();
+    let mut host = thread_host(&home, &[]);
+    let input = host.hook_input("UserPromptSubmit", json!({"prompt": "HALF"})).replace("HALF", r"\ud83d");
+    let (_child, stdin, stdout) = host.spawn("hooks prompt-check --via codex");
+    { stdin }.write_all(input.as_bytes()).unwrap();
+    assert_mentions(&io::read_to_string(stdout).unwrap(), &["you are bob"]);
 }

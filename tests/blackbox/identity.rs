@@ -189,3 +189,41 @@ fn a_session_needs_no_approval_to_register_its_own_agent_again() {
     let answer = bob.host.hook("approve", "PreToolUse", call);
     assert_eq!(answer["hookSpecificOutput"]["permissionDecision"], "allow");
 }
+
+#[test]
+fn an_older_terminal_that_resumes_a_live_session_does_not_change_its_agent() {
+    let home = home();
+    let mut older = Session::plain(&home, "one", "startup");
+    let newer = Session::plain(&home, "two", "startup");
+    let handle = newer.host.handle();
+    older.switch("two", "resume");
+    assert_ne!(older.host.handle(), handle);
+    drop((older, newer));
+    assert_eq!(Session::plain(&home, "two", "resume").host.handle(), handle);
+}
+
+#[test]
+fn a_one_shot_run_that_is_refused_its_inherited_name_is_no_worker() {
+    let home = home();
+    let _bob = Session::named(&home, "bob");
+    let inherited = [("CLAUDE_CODE_ENTRYPOINT", "sdk-cli"), ("YELLO_AGENT", "bob")];
+    let mut nested = Session::start(Host::new(&home, "nested", &inherited), "startup");
+    let message = home.send(&nested.host.handle(), "hi");
+    assert_eq!(home.receipt(&message)["hold"], "non_interactive");
+    nested.switch("nested", "compact");
+    assert_eq!(home.receipt(&message)["hold"], "non_interactive");
+}
+
+#[test]
+fn a_batch_stays_observed_only_while_its_agent_has_the_same_conversation() {
+    let home = home();
+    let mut bob = Session::named(&home, "bob");
+    let message = home.send("bob", "hi");
+    bob.host.prompt(&format!("Yello mail {}", bob.mcp.next_batch().id));
+    bob.restart_channel();
+    bob.mcp.next_batch();
+    assert_has(&home.receipt(&message), json!({"state": "observed", "attempts": 2}));
+    bob.switch("cleared", "clear");
+    bob.mcp.next_batch();
+    assert_has(&home.receipt(&message), json!({"state": "presented", "attempts": 3}));
+}

@@ -19,8 +19,9 @@ use yello::{
         acknowledge::{Acknowledge, Acknowledged},
         agents::CreateAgent,
         fetch::BatchKey,
-        pass::{Attach, Next, Occupant, Pass, Passed, Route, SeatSpec},
+        pass::{Next, Occupant, Pass, Passed, Route},
         receipt::{GetReceipt, Report},
+        seat::{Attach, SeatSpec},
         send::SendMessage,
         session::{Opening, StartSession},
         turn::{Record, TurnEvent},
@@ -117,7 +118,7 @@ impl Simulation {
             opening,
             workspace: None,
             name,
-            unattended: false,
+            one_shot: false,
         };
         assert!(self.as_bob(start).unwrap().refusal.is_none());
         self.restart();

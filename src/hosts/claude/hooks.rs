@@ -11,7 +11,7 @@ use crate::{
     model::{BatchId, Path, Seat, SessionKey},
     ops::{
         Access, Caller, Context, Engine, Operation,
-        pass::SeatSpec,
+        seat::SeatSpec,
         session::{Opening, StartSession, Started},
         turn::{Record, TurnEvent},
     },
@@ -20,7 +20,7 @@ use crate::{
 
 const MONITOR_INSTRUCTION: &str = "To receive mail, run `yello delivery ticket --no-pretty` (or call stream_ticket), \
     then start Monitor with description \"Yello\", timeout_ms 1800000 and ws {url, protocols} from its data. \
-    If you have no Monitor tool, call poll instead.";
+    Load Monitor with ToolSearch; if none, call poll.";
 
 /// Each expiry wakes the model, so an unattended session stops arming after this many empty watches.
 const MAX_EMPTY_WATCHES: u32 = 2;
@@ -34,7 +34,7 @@ struct Input {
     hook_event_name: String,
     #[serde(default)]
     source: String,
-    #[serde(default, deserialize_with = "hook::lossy")]
+    #[serde(default)]
     prompt: String,
     permission_mode: Option<String>,
     /// The same from the mod, for SessionStart. The host does not let a mod set the field above.

@@ -17,7 +17,7 @@ use crate::{
     delivery::Seating,
     model::{Host, ProcessId, SessionKey, Workspace, render::Layout},
     ops::{
-        pass::SeatSpec,
+        seat::SeatSpec,
         session::{Opening, StartSession},
     },
     os::{variable, workspace},
@@ -57,6 +57,6 @@ fn start(
     workspace: Option<Workspace>,
 ) -> StartSession {
     let name = variable("YELLO_AGENT");
-    let prints_one_answer = variable("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry.starts_with("sdk"));
-    StartSession { seat, session, opening, workspace, unattended: prints_one_answer && name.is_none(), name }
+    let one_shot = variable("CLAUDE_CODE_ENTRYPOINT").is_some_and(|entry| entry.starts_with("sdk"));
+    StartSession { seat, session, opening, workspace, name, one_shot }
 }

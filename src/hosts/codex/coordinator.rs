@@ -11,7 +11,7 @@ use crate::{
     model::{Host, ProcessId, SeatKey, SessionKey},
     ops::{
         Engine,
-        pass::SeatSpec,
+        seat::SeatSpec,
         session::{Opening, StartSession},
     },
     os::{Home, process, program, workspace},
@@ -26,7 +26,11 @@ pub(super) struct Placement {
 
 impl Placement {
     pub fn key(&self) -> SeatKey {
-        SeatKey(format!("{}:{}", SeatKey::of_process(self.host), self.thread))
+        self.seat().key
+    }
+
+    fn seat(&self) -> SeatSpec {
+        SeatSpec::of_conversation(Host::Codex, self.host, &self.thread)
     }
 
     /// Codex runs hooks in the thread's directory, and the coordinator inherits that.
@@ -36,12 +40,12 @@ impl Placement {
 
     pub fn start(&self, opening: Opening, surroundings: &Surroundings) -> StartSession {
         StartSession {
-            seat: SeatSpec { key: self.key(), host: Host::Codex, process: Some(self.host) },
+            seat: self.seat(),
             session: self.thread.clone(),
             opening,
             workspace: workspace::current(),
             name: surroundings.agent(),
-            unattended: surroundings.is_one_shot(),
+            one_shot: surroundings.is_one_shot(),
         }
     }
 

@@ -4,21 +4,18 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{NOTICE, coordinator::Placement};
+use super::{UNAVAILABLE, coordinator::Placement, notice::NOTICE};
 use crate::{
     Error, Result,
     hosts::hook::{self, Answer},
     model::{Path, Seat, SessionKey},
     ops::{
         Access, Caller, Context, Engine, Operation,
+        seat::Vacate,
         session::{Opening, Started},
-        status::CODEX_UNAVAILABLE,
         turn::{Record, TurnEvent},
     },
-    os::{
-        bell::{self, Topic},
-        process,
-    },
+    os::{bell::Topic, process},
 };
 
 /// How long the first turn waits to learn whether the thread can be reached. It takes milliseconds.
@@ -76,7 +73,8 @@ pub fn prompt_check(engine: &mut Engine) -> Result<Answer> {
         let events = began(seat.state.path == Some(Path::CodexAppServer));
         cx.record(&mut seat, events)?;
         let Some(agent) = seat.agent else { return Ok(Some(Answer::default())) };
-        let must_poll = typed && seat.state.path == Some(Path::Poll) && waiting(cx)?.0 > 0;
+        let must_poll =
+            typed && seat.state.path.is_some_and(Path::always_starts_a_turn) && waiting(cx)?.0 > 0;
         let guard = cx.guard_warnings(&cx.mailbox(agent)?)?.into_iter().next();
         let answer = Answer::context(EVENT, must_poll.then(|| NOTICE.to_owned()));
         Ok(Some(answer.and_tell_user(guard.map(|warning| warning.message))))
@@ -89,7 +87,7 @@ pub fn stop(engine: &mut Engine) -> Result<Answer> {
     let Some((input, placement)) = Input::read()? else { return Ok(Answer::default()) };
     let record = |event| Record { seat: placement.key(), events: input.events(event) };
     engine.transact(&Caller::TERMINAL, Access::Bookkeep, |cx| match input.hook_event_name.as_str() {
-        "SessionEnd" => dismiss(&placement, cx),
+        "SessionEnd" => Vacate(placement.key()).run(cx),
         "Interrupt" => record(TurnEvent::Interrupted { discards: true }).run(cx).map(drop),
         _ => record(TurnEvent::Ended).run(cx).map(drop),
     })?;
@@ -140,7 +138,7 @@ fn greet(hook: &'static str, path: Option<Path>, refusal: Option<Error>, cx: &Co
         text += &format!(" In review: {in_review}; call mcp__yello__poll to read them.");
     }
     let unreachable = path == Some(Path::Poll) && actor.seat.is_some_and(|seat| !seat.state.unattended);
-    let (code, advice) = CODEX_UNAVAILABLE;
+    let (code, advice) = UNAVAILABLE;
     let warnings =
         refusal.iter().map(Error::to_string).chain(unreachable.then(|| format!("{advice} [{code}]")));
     Ok(Answer::context(hook, Some(text)).and_tell_user(warnings.reduce(|all, next| format!("{all}. {next}"))))
@@ -155,13 +153,4 @@ fn waiting(cx: &Context<'_>) -> Result<(u32, u32)> {
 /// The thread's seat, if a coordinator serves it.
 fn served_seat(placement: &Placement, cx: &Context<'_>) -> Result<Option<Seat>> {
     Ok(cx.tx.seat(&placement.key())?.filter(|seat| seat.state.bell.is_some() && cx.is_live(seat)))
-}
-
-/// Gives the seat to a bell that nobody holds. Its agent is offline at once, and its coordinator, which
-/// finds itself superseded, exits.
-fn dismiss(placement: &Placement, cx: &Context<'_>) -> Result<()> {
-    let Some(mut seat) = cx.tx.seat(&placement.key())? else { return Ok(()) };
-    cx.ring(&seat);
-    (seat.state.bell, seat.state.path) = (Some(bell::new_id()), None);
-    cx.tx.save_seat_state(&seat)
 }

@@ -8,6 +8,7 @@ pub mod hooks;
 mod launch;
 mod lease;
 mod link;
+mod notice;
 mod presenter;
 mod setup;
 pub mod socket;
@@ -25,14 +26,19 @@ pub const INSTRUCTIONS: &str = "Yello carries messages between coding agents: li
 /// anything over 12,000 bytes.
 pub const LAYOUT: Layout = Layout { hint: Some(hint), ..Layout::bytes(10_000) };
 
-/// What wakes a thread that has no transport. It stands in the user's place, so it is fixed.
-const NOTICE: &str = "Yello mail waits. Call mcp__yello__poll.";
+/// The code and the advice for a thread that no transport reaches.
+const UNAVAILABLE: (&str, &str) = (
+    "codex_delivery_unavailable",
+    "no App Server reaches this thread, so mail comes late, as a notice to poll; start plain `codex` \
+     (no -c, -p or --no-daemon), or `codex app-server --listen unix://PATH` with `codex --remote unix://PATH`",
+);
 
 /// Most models are not shown the tools, and the user is not shown the batch.
-fn hint(Mail { id, receipt, .. }: &Mail) -> String {
+fn hint(Mail { id, receipt, .. }: &Mail, shortened: bool) -> String {
     let key = format!("--batch {id} --receipt {}", receipt.0);
+    let tools = if shortened { "Tools: mcp__yello__read_batch," } else { "Tool:" };
     format!(
-        "Tool: mcp__yello__acknowledge_batch. CLI: `yello delivery read {key}`, `yello delivery ack {key}`. \
+        "{tools} mcp__yello__acknowledge_batch. CLI: `yello delivery read {key}`, `yello delivery ack {key}`. \
          Tell your user who wrote."
     )
 }

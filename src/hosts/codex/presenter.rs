@@ -1,24 +1,22 @@
 //! The ways to one thread: the App Server, else the desktop's router, else a fixed notice.
 
-use std::{mem, path::PathBuf, process::Stdio, time::Duration};
+use std::{mem, path::PathBuf, time::Duration};
 
 use futures_util::future::OptionFuture;
-use tokio::{
-    process::Command,
-    time::{self, Instant},
-};
+use tokio::time::{self, Instant};
 
 use super::{
-    LAYOUT, NOTICE,
+    LAYOUT, UNAVAILABLE,
     app_server::{AppServer, CallError, ThreadStatus},
     desktop::{Desktop, Offer},
     link::Link,
+    notice::{self, Notices},
     socket,
 };
 use crate::{
     Error, Result,
     delivery::Presenter,
-    model::{BatchId, MessageId, Path, SessionKey},
+    model::{BatchId, Path, SessionKey},
     ops::{
         pass::{Presentation, Route, Summary},
         turn::TurnEvent,
@@ -27,7 +25,6 @@ use crate::{
 
 /// How often a thread that cannot take its mail is tried again.
 const RECHECK: Duration = Duration::from_secs(2);
-const QUEUE_PATIENCE: Duration = Duration::from_secs(30);
 
 /// Presents to one Codex thread.
 #[derive(Debug)]
@@ -40,9 +37,9 @@ pub struct CodexPresenter {
     generation: u64,
     events: Vec<TurnEvent>,
     recheck_at: Option<Instant>,
-    /// The newest mail that waits, and the newest that a notice has been queued for.
-    newest: Option<MessageId>,
-    announced: Option<MessageId>,
+    notices: Notices,
+    /// Codex's words for what it last turned down, until it takes a batch or no mail waits.
+    refusal: Option<String>,
 }
 
 /// Which App Server may have the thread.
@@ -81,8 +78,8 @@ impl CodexPresenter {
             generation: 0,
             events: Vec::new(),
             recheck_at: None,
-            newest: None,
-            announced: None,
+            notices: Notices::default(),
+            refusal: None,
         }
     }
 
@@ -144,10 +141,18 @@ impl CodexPresenter {
         Error::Undeliverable(format!("Codex thread {} {why}", self.thread))
     }
 
-    /// Gives up the way that failed. It is looked for again only when mail is due, for the reason
+    /// Gives up a way that has gone silent. It is looked for again only when mail is due, for the reason
     /// that [`AppServer::connect`] gives.
-    fn lose(&mut self, error: CallError) -> Error {
-        self.way = Way::Missing(error.to_string());
+    fn fail(&mut self, error: CallError) -> Error {
+        match &error {
+            CallError::Refused(why) => self.refusal = Some(why.clone()),
+            CallError::Lost(_) => {
+                // Nothing else would report the end of a turn that the server was running.
+                if let Way::Server(_) = mem::replace(&mut self.way, Way::Missing(error.to_string())) {
+                    self.events.push(TurnEvent::Ended);
+                }
+            }
+        }
         error.into()
     }
 
@@ -156,34 +161,18 @@ impl CodexPresenter {
             Some(desktop) => desktop.offer(&self.thread, &text).await,
             None => Err(CallError::lost("no window has the thread open")),
         };
-        self.way = match offer.map_err(|error| self.lose(error))? {
+        self.way = Way::Desktop(None);
+        match offer.map_err(|error| self.fail(error))? {
             Offer::Taken => {
                 self.events.push(TurnEvent::Began { typed: false, end_is_reported: false });
-                Way::Desktop(None)
+                self.refusal = None;
             }
             Offer::Busy => {
                 self.recheck_at = Some(Instant::now() + RECHECK);
-                Way::DesktopBusy(batch, text)
+                self.way = Way::DesktopBusy(batch, text);
             }
-        };
+        }
         Ok(())
-    }
-
-    /// Has Codex queue a prompt that says to poll: once for each batch, and using none of its attempts.
-    async fn announce(&mut self) {
-        if self.newest <= self.announced {
-            return;
-        }
-        let mut queue = Command::new("codex");
-        queue.args(["queue", "--thread", &self.thread.0, "--message", NOTICE]);
-        queue.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true);
-        match time::timeout(QUEUE_PATIENCE, queue.status()).await {
-            Ok(Ok(status)) if status.success() => self.announced = self.newest,
-            outcome => {
-                tracing::warn!(?outcome, "`codex queue` failed");
-                self.recheck_at = None;
-            }
-        }
     }
 }
 
@@ -198,9 +187,8 @@ impl Presenter for CodexPresenter {
                 Ok(false) if self.hooked => return Err(self.unfit("has closed")),
                 Ok(is_loaded) => self.generation += u64::from(is_loaded && !was_loaded),
                 Err(error) => {
-                    let error = self.lose(error);
-                    tracing::warn!(%error, "the App Server is gone");
-                    self.events.push(TurnEvent::Ended);
+                    let error = self.fail(error);
+                    tracing::warn!(%error, "cannot follow the thread");
                 }
             }
         }
@@ -221,8 +209,9 @@ impl Presenter for CodexPresenter {
     async fn present(&mut self, presentation: &Presentation) -> Result<()> {
         match &mut self.way {
             Way::Server(link) => {
-                let observed = link.present(presentation).await.map_err(|error| self.lose(error))?;
+                let observed = link.present(presentation).await.map_err(|error| self.fail(error))?;
                 self.events.extend(observed);
+                self.refusal = None;
                 Ok(())
             }
             Way::Desktop(desktop) => {
@@ -250,18 +239,20 @@ impl Presenter for CodexPresenter {
             self.connect().await?;
         }
         if matches!(self.way, Way::Missing(_)) {
-            self.recheck_at = matches!(self.server, Server::At(_)).then(|| Instant::now() + RECHECK);
-            if self.hooked {
-                self.announce().await;
+            if self.hooked && self.notices.take_due(Instant::now()) {
+                notice::queue(&self.thread).await;
             }
+            let now = Instant::now();
+            let reconnect_at = matches!(self.server, Server::At(_)).then_some(now + RECHECK);
+            self.recheck_at =
+                self.notices.due_at(now).filter(|_| self.hooked).into_iter().chain(reconnect_at).min();
         }
         Ok(())
     }
 
     async fn brief(&mut self, summary: &Summary) {
-        self.newest = summary.newest;
-        // Older mail may yet come out from under a hold.
-        self.announced = self.announced.min(self.newest);
+        self.notices.follow(summary);
+        self.refusal.take_if(|_| summary.open.is_empty() && summary.needs_review == 0);
         let Way::DesktopBusy(batch, text) = &self.way else { return };
         if !summary.open.contains(batch) {
             self.way = Way::Desktop(None);
@@ -283,14 +274,18 @@ impl Presenter for CodexPresenter {
                 ("codex_daemon_required", format!("{why}; {fix}"))
             }
             (Way::Missing(why), _) if !self.hooked => {
-                ("codex_delivery_unavailable", format!("{why}; open the thread with plain `codex resume`"))
+                (UNAVAILABLE.0, format!("{why}; open the thread with plain `codex resume`"))
             }
             (Way::Server(link), _) if !link.is_loaded() => {
                 let fix = format!("mail waits for `codex resume {}`", self.thread);
                 ("codex_thread_not_loaded", format!("the Codex thread is not loaded; {fix}"))
             }
-            _ => return None,
+            _ => return self.refusal.clone().map(|why| CallError::Refused(why).into()),
         };
-        Some(Error::Other { code: code.into(), message })
+        Some(Error::other(code, message))
+    }
+
+    fn caveat(&self) -> Option<(&'static str, &'static str)> {
+        (self.hooked && matches!(self.way, Way::Missing(_))).then_some(UNAVAILABLE)
     }
 }

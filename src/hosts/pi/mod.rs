@@ -10,9 +10,9 @@ mod wire;
 pub use setup::INTEGRATION;
 
 use crate::{
-    model::{Handle, Host, ProcessId, SeatKey, SessionKey, render::Layout},
+    model::{Handle, Host, ProcessId, SessionKey, render::Layout},
     ops::{
-        pass::SeatSpec,
+        seat::SeatSpec,
         session::{Opening, StartSession},
     },
     os::{variable, workspace},
@@ -32,18 +32,15 @@ pub struct Session {
 }
 
 impl Session {
-    /// Gives it an agent. The seat is named by both ids, since one process may run several sessions at once
-    /// and two may resume the same one. A reload's connector thus takes over from the one before it.
+    /// Gives it an agent. A reload's connector has the same seat, and thus takes over from the one before it.
     pub fn start(&self, host: ProcessId) -> StartSession {
-        let key = SeatKey(format!("{}:{}", SeatKey::of_process(host), self.key));
-        let name = variable("YELLO_AGENT");
         StartSession {
-            seat: SeatSpec { key, host: Host::Pi, process: Some(host) },
+            seat: SeatSpec::of_conversation(Host::Pi, host, &self.key),
             session: self.key.clone(),
             opening: Opening::Own,
             workspace: workspace::current(),
-            unattended: self.one_shot && name.is_none(),
-            name,
+            name: variable("YELLO_AGENT"),
+            one_shot: self.one_shot,
         }
     }
 }
