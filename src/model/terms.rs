@@ -1,5 +1,9 @@
 //! What search takes for a word, in a message and in a query alike.
 
+use std::borrow::Cow;
+
+use unicode_normalization::{UnicodeNormalization, char::is_combining_mark};
+
 use crate::{Error, Result};
 
 /// Stands where punctuation parted two characters, so that they are not found as one word.
@@ -28,12 +32,12 @@ impl Terms {
     }
 }
 
-/// `text` with spaces around each character of a script that puts none between words. A word of
+/// `text`, [`folded`], with spaces around each character of a script that puts none between words. A word of
 /// any length in such a script can then be found, as a phrase of its characters.
 pub fn spaced(text: &str) -> String {
     let mut spaced = String::with_capacity(text.len());
     let (mut in_run, mut parted) = (false, false);
-    for c in text.chars() {
+    for c in folded(text).chars() {
         if stands_alone(c) {
             spaced.push_str(if in_run && parted { GAP } else { " " });
             spaced.extend([c, ' ']);
@@ -45,6 +49,32 @@ pub fn spaced(text: &str) -> String {
         }
     }
     spaced
+}
+
+/// `text` without colour codes and accents, and with one spelling for what Unicode can spell in several.
+fn folded(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() && !text.contains('\x1b') {
+        return text.into();
+    }
+    // A symbol is no part of the word that it touches, even one that is then spelt out, as ™ is.
+    let plain = anstream::adapter::strip_str(text).flat_map(str::chars).flat_map(|c| {
+        let margin = (!c.is_ascii() && !c.is_alphanumeric() && !is_combining_mark(c)).then_some(' ');
+        margin.into_iter().chain([c]).chain(margin)
+    });
+    plain.nfkd().filter_map(unaccented).nfc().collect()
+}
+
+/// Leaves the marks of scripts such as Hindi and Thai, in which they are letters.
+fn unaccented(c: char) -> Option<char> {
+    match c {
+        '\u{300}'..='\u{36f}' | '\u{fe00}'..='\u{fe0f}' => None, // accents; an emoji's style
+        '\u{591}'..='\u{6ff}' if is_combining_mark(c) => None,   // Hebrew and Arabic vowel points
+        // Unicode does not count a stroke as a mark.
+        'ł' | 'Ł' => Some('l'),
+        'ø' | 'Ø' => Some('o'),
+        'đ' | 'Đ' => Some('d'),
+        _ => Some(c),
+    }
 }
 
 fn stands_alone(c: char) -> bool {

@@ -18,13 +18,13 @@ use crate::{
 };
 
 /// Raise it with any change to the schema or to [`terms::spaced`].
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// `tags` lets the index itself narrow a common word to one inbox. The hash holds a whole step, which
 /// saves merging its parts. `newest` is the last message added.
 const SCHEMA: &str = "
     CREATE VIRTUAL TABLE words USING fts5 (text, tags, content = '', columnsize = 0,
-        tokenize = \"porter unicode61 remove_diacritics 2 categories 'L* N* Co So'\");
+        tokenize = \"porter unicode61 remove_diacritics 2 categories 'L* M* N* Co So'\");
     INSERT INTO words (words, rank) VALUES ('hashsize', 16 << 20);
     CREATE TABLE newest (id INTEGER NOT NULL, sent_at INTEGER NOT NULL);";
 

@@ -49,6 +49,24 @@ fn words_are_found_in_any_script_and_are_never_syntax() {
 }
 
 #[test]
+fn spelling_variants_match_and_different_words_do_not() {
+    let home = team();
+    for (text, same, different) in [
+        ("\x1b[1;31merror\x1b[0m: no\nmore\x1b[1mFAILED", "error no morefailed", "31merror"),
+        ("Ελλάδα ΟΔΟΣ ещё Łódź", "ελλαδα οδός еще lodz", "ελλα"),
+        ("\u{1112}\u{1161}\u{11ab} か\u{3099} ＡＢＣ１２３", "한 が abc123", "か"),
+        ("Node™ at 20°C ✔\u{fe0f}", "node 20 ✔", "nodetm"),
+        ("ดี", "ดี", "ดู"),
+        ("दिन किताब", "दिन", "दान"),
+        ("שָׁלוֹם كَتَبَ", "שלום كتب", "של"),
+    ] {
+        let id = home.send("ann", text);
+        assert_eq!(found(&home, same), [id], "{same}");
+        assert!(found(&home, different).is_empty(), "{different}");
+    }
+}
+
+#[test]
 fn searches_at_once_each_find_what_is_new_and_page_backwards() {
     let home = team();
     thread::scope(|scope| {
