@@ -44,8 +44,8 @@ impl Config {
     /// Reads the file. If there is none, the defaults apply.
     pub fn load(path: &Path) -> Result<Self> {
         let invalid = |why| Error::InvalidConfig { path: path.to_owned(), why };
-        match fs::read_to_string(path) {
-            Ok(source) => Self::parse(text::without_bom(&source)).map_err(invalid),
+        match fs::read(path) {
+            Ok(bytes) => Self::parse(&bytes).map_err(invalid),
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => {
                 Ok(Self::default())
             }
@@ -53,10 +53,13 @@ impl Config {
         }
     }
 
-    fn parse(source: &str) -> Result<Self, String> {
+    fn parse(bytes: &[u8]) -> Result<Self, String> {
+        let source = str::from_utf8(bytes).map_err(|error| {
+            format!("line {}: not UTF-8; save it as that", line_of(bytes, error.valid_up_to()))
+        })?;
+        let source = text::without_bom(source);
         toml::from_str(source).map_err(|error| {
-            let before = &source[..error.span().map_or(0, |span| span.start)];
-            let line = before.matches('\n').count() + 1;
+            let line = line_of(source.as_bytes(), error.span().map_or(0, |span| span.start));
             // A value may span lines, so its key is on the nearest line above that has one.
             let upwards = source.lines().take(line).collect::<Vec<_>>().into_iter().rev();
             let key = upwards.filter_map(key_of).next();
@@ -66,10 +69,15 @@ impl Config {
     }
 }
 
-/// The key that a line sets, or the table that it opens.
+fn line_of(source: &[u8], offset: usize) -> usize {
+    source[..offset].split(|&byte| byte == b'\n').count()
+}
+
+/// The key that a line starts with, or the table that it opens.
 fn key_of(line: &str) -> Option<&str> {
-    let table = line.trim().strip_prefix('[').filter(|name| name.starts_with(char::is_alphabetic));
-    table.map_or(line.split_once('='), |name| name.split_once(']')).map(|(key, _)| key.trim())
+    let mut words = line.trim_start().trim_start_matches('[').split([' ', '\t', '=', ':', ']']);
+    let key = words.next()?.trim_matches(['"', '\'']);
+    (key.starts_with(char::is_alphabetic) && !key.ends_with(',')).then_some(key)
 }
 
 #[derive(Deserialize)]

@@ -115,9 +115,13 @@ impl Command {
 /// A hook never fails or holds up the user's prompt: what is wrong becomes a line for the user.
 fn answer(shell: Shell, hook: impl FnOnce(&mut Engine) -> Result<Answer>) -> Result<()> {
     let mut engine = shell.engine.with_patience(hook::PATIENCE);
-    let answer = hook(&mut engine).unwrap_or_else(|error| {
-        Answer::default().and_tell_user(Some(format_args!("{error} [{}]", error.code())))
-    });
+    // A turn whose end went unrecorded would keep every retry waiting.
+    let bad_config = engine.forgo_bad_config();
+    let answer = match (hook(&mut engine), bad_config) {
+        (Ok(answer), None) => answer,
+        (Ok(answer), Some(error)) => answer.and_tell_user(Some(format_args!("{error} [{}]", error.code()))),
+        (Err(error), _) => Answer::default().and_tell_user(Some(format_args!("{error} [{}]", error.code()))),
+    };
     // Closing the store is only for its last user to do, and a hook runs beside its session's coordinator.
     std::mem::forget(engine);
     if answer == Answer::default() { Ok(()) } else { output::print(&text::json(&answer)) }

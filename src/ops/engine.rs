@@ -54,6 +54,19 @@ impl Engine {
         Self { clock: Box::new(clock), ..self }
     }
 
+    /// Goes on without the settings if they cannot be read, and gives the reason.
+    pub fn forgo_bad_config(&mut self) -> Option<Error> {
+        let error = self.config().err()?;
+        // The file may forbid it.
+        self.config = Some((Config { start_relay: false, ..Config::default() }, self.config_changed_at()));
+        Some(error)
+    }
+
+    /// Another engine on the same store, with the same last good settings.
+    pub fn twin(&self) -> Self {
+        Self { config: self.config.clone(), ..Self::new(self.home.clone()) }
+    }
+
     /// Where its store is.
     pub fn home(&self) -> &Home {
         &self.home
@@ -66,14 +79,17 @@ impl Engine {
 
     /// The settings as they are now. A running process keeps the last good ones through a bad edit.
     pub fn config(&mut self) -> Result<Config> {
-        let path = self.home.config();
-        let changed = fs::metadata(&path).and_then(|file| file.modified()).ok();
+        let (path, changed) = (self.home.config(), self.config_changed_at());
         let config = match self.config.take() {
             Some((config, known)) if known == changed => config,
             Some((config, _)) => Config::load(&path).unwrap_or(config),
             None => Config::load(&path)?,
         };
         Ok(self.config.insert((config, changed)).0.clone())
+    }
+
+    fn config_changed_at(&self) -> Option<SystemTime> {
+        fs::metadata(self.home.config()).and_then(|file| file.modified()).ok()
     }
 
     /// Runs one operation for `caller`.

@@ -23,7 +23,12 @@ impl Home {
     /// The home that the environment names.
     pub fn locate() -> Result<Self> {
         if let Some(home) = env::var_os("YELLO_HOME").filter(|home| !home.is_empty()) {
-            return path::absolute(home).map(Self::at).map_err(Error::io("resolve YELLO_HOME"));
+            // A host's JSON settings pass the tilde on as it is.
+            let in_own =
+                Path::new(&home).strip_prefix("~").ok().and_then(|rest| Some(env::home_dir()?.join(rest)));
+            return path::absolute(in_own.unwrap_or(home.into()))
+                .map(Self::at)
+                .map_err(Error::io("resolve YELLO_HOME"));
         }
         let xdg = etcetera::base_strategy::Xdg::new()
             .map_err(|_| Error::StoreUnwritable("neither YELLO_HOME nor HOME is set".into()))?;

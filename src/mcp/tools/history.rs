@@ -9,7 +9,6 @@ use crate::{
     delivery::Desk,
     model::{Kind, terms::Terms},
     ops::{
-        Engine,
         history::{self, Filter, GetMessage, Page, ReadInbox},
         search::Search,
     },
@@ -58,7 +57,7 @@ impl Arguments for ReadMessages {
             Some(words) => {
                 let search = Search { terms: Terms::parse(&words)?, filter: Some(filter), page };
                 // Indexing can take seconds, and the session's own desk has mail to deliver.
-                let desk = Desk::new(Engine::new(call.toolbox.desk.home().clone()));
+                let desk = Desk::new(call.toolbox.desk.call(|engine| engine.twin()).await);
                 let caller = call.caller.clone();
                 desk.call(move |engine| search.run(engine, &caller)).await?
             }
