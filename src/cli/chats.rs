@@ -12,7 +12,10 @@ use crate::{
         Operation,
         chats::{CreateChat, History, ListChats, ReadChat},
     },
-    os::bell::{Bell, Topic},
+    os::{
+        bell::{Bell, Topic},
+        process,
+    },
 };
 
 #[derive(Debug, Subcommand)]
@@ -61,6 +64,7 @@ pub(super) fn follow<O: Operation<Output = History>>(
     mut cursor: Option<MessageId>,
     read: impl Fn(Option<MessageId>) -> O,
 ) -> Result<()> {
+    process::when_unread(|| std::process::exit(0));
     let bell = Bell::for_topic(shell.engine.home(), Topic::Everything)?;
     loop {
         let mut page = shell.perform(read(cursor))?;

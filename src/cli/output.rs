@@ -42,10 +42,12 @@ impl Output {
     }
 
     pub(super) fn data(&self, data: &(impl Serialize + Show), agent: Option<&Handle>) -> Result<()> {
-        if self.pretty {
-            return print(&for_a_terminal(&data.show()));
-        }
-        print(&text::json(&Success { ok: true, command: &self.command, data, meta: Meta { agent } }))
+        let line = match self.pretty {
+            true => for_a_terminal(&data.show()),
+            false => text::json(&Success { ok: true, command: &self.command, data, meta: Meta { agent } }),
+        };
+        // Unlike other errors this one undoes nothing, and a script must not send again.
+        write_line(&line).map_err(Error::io("print the result of a command that has taken effect"))
     }
 
     pub(super) fn failure(&self, error: &Error) -> ExitCode {
@@ -76,7 +78,11 @@ pub(super) fn usage(error: &clap::Error, command: impl FnOnce() -> String) -> Ex
 
 /// Writes a line to stdout, in one piece.
 pub(super) fn print(line: &str) -> Result<()> {
-    io::stdout().write_all(format!("{line}\n").as_bytes()).map_err(Error::io("write to stdout"))
+    write_line(line).map_err(Error::io("write to stdout"))
+}
+
+fn write_line(line: &str) -> io::Result<()> {
+    io::stdout().write_all(format!("{line}\n").as_bytes())
 }
 
 fn complain(line: &str) {

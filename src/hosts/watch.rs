@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use tokio::io::{AsyncWriteExt, Stdout};
+use tokio::{
+    io::{AsyncWriteExt, Stdout},
+    sync::oneshot,
+};
 
 use crate::{
     Error, Result,
@@ -44,7 +47,11 @@ pub async fn run(mut engine: Engine, caller: &Caller) -> Result<()> {
     let seating = Seating { seat, url: None, session: Some((start, Duration::ZERO)) };
     let desk = Desk::new(engine);
     let mut coordinator = Coordinator::new(desk.clone(), seating, Lines(tokio::io::stdout()));
+    // Or an attempt would be spent on finding out.
+    let (tell, unread) = oneshot::channel();
+    process::when_unread(|| _ = tell.send(()));
     tokio::select! {
+        Ok(()) = unread => Ok(()),
         error = coordinator.run() => Err(error),
         never = super::dsh::stand_by(desk) => match never {},
         () = stop => Ok(()),

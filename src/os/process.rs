@@ -2,6 +2,7 @@
 
 use std::{io, thread};
 
+use rustix::event::{PollFd, PollFlags};
 use tokio::{
     signal::unix::{SignalKind, signal},
     sync::oneshot,
@@ -53,6 +54,19 @@ pub async fn ended(process: ProcessId) {
     if receiver.await.is_err() {
         std::future::pending::<()>().await;
     }
+}
+
+/// Calls `then` if stdout loses its reader, as a pipe to `head` does, without waiting for the next write.
+pub fn when_unread(then: impl FnOnce() + Send + 'static) {
+    thread::spawn(|| {
+        let stdout = io::stdout();
+        // The loss is reported whatever is asked for.
+        let mut watched = [PollFd::new(&stdout, PollFlags::empty())];
+        let polled = rustix::io::retry_on_intr(|| rustix::event::poll(&mut watched, None));
+        if polled.is_ok() && watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) {
+            then();
+        }
+    });
 }
 
 /// Takes over the signals that ask this process to stop, and resolves at the first.

@@ -153,3 +153,21 @@ fn steering_from_a_plain_shell_says_that_it_reached_no_agent() {
     assert_eq!(warnings(&["delivery", "retry"]), ["only_terminal"]);
     assert!(warnings(&["delivery", "retry", "--all"]).is_empty());
 }
+
+#[test]
+fn a_result_that_cannot_be_printed_says_that_the_command_took_effect() {
+    let home = home().with_agents(&["bob"]);
+    let full = home.program("sh").args(["-c", r#""$0" send bob hi >/dev/full"#]).arg(home.binary()).run();
+    assert_mentions(&full.message(), &["has taken effect"]);
+    assert_eq!(inbox(&home, "bob"), ["hi"]);
+}
+
+#[test]
+fn a_follower_ends_with_its_reader() {
+    let home = home().with_agents(&["bob"]);
+    home.send("bob", "hi");
+    for follower in ["tail", "chats read c1 --follow", "--as bob delivery watch"] {
+        let line = format!(r#""$0" {follower} | head -n 1"#);
+        assert_mentions(&home.program("sh").args(["-c", &line]).arg(home.binary()).run().stdout, &["m1"]);
+    }
+}
