@@ -49,9 +49,9 @@ pub enum Error {
     )]
     ReviewRequired(ChatId),
     #[error(
-        "taking up another agent would leave {0} behind; acknowledge it first (poll shows it), then repeat this"
+        "taking up another agent would leave mail behind; acknowledge it first (poll shows it), then repeat this"
     )]
-    MailWaiting(BatchId),
+    MailWaiting,
     #[error("another coordinator has taken over; this one has stopped")]
     Superseded,
     /// The conversation that a coordinator serves can take no mail, now or later.

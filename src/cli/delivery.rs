@@ -12,7 +12,7 @@ use crate::{
     model::{Handle, Listening, Path},
     ops::{
         Caller,
-        acknowledge::Acknowledge,
+        acknowledge::{Acknowledge, refused_reply},
         agents::OwnId,
         control::{Action, Allow, Listen, Steer},
         fetch::{BatchKey, Poll, Polled, Read},
@@ -157,7 +157,8 @@ impl Command {
             Self::Poll { wait: Some(wait) } => poll_within(&mut shell, wait),
             Self::Read(key) => shell.forward(Read(key.parse()?)),
             Self::Ack { key, reply, reply_file } => {
-                shell.forward(Acknowledge { key: key.parse()?, reply: input::body(reply, reply_file)? })?;
+                let reply = input::body(reply, reply_file).map_err(refused_reply)?;
+                shell.forward(Acknowledge { key: key.parse()?, reply })?;
                 super::summon_forwarder(&mut shell.engine)
             }
             Self::Watch => shell.serve(async |engine, caller| watch::run(engine, &caller).await),
@@ -215,8 +216,10 @@ fn status(shell: &mut Shell, request: GetStatus) -> Result<()> {
 fn poll_within(shell: &mut Shell, wait: Duration) -> Result<()> {
     Remote::rules_out("--wait")?;
     let topic = Topic::Agent(shell.perform(OwnId)?);
-    let polled = shell.engine.wait_for(topic, wait, |engine| {
-        Ok(Some(engine.perform(&shell.caller, Poll)?).filter(|polled| !polled.batches.is_empty()))
+    let mut polled = Polled::default();
+    shell.engine.wait_for(topic, wait, |engine| {
+        polled = engine.perform(&shell.caller, Poll)?;
+        Ok((!polled.batches.is_empty()).then_some(()))
     })?;
-    shell.print(&polled.unwrap_or(Polled { batches: Vec::new(), more: 0 }))
+    shell.print(&polled)
 }

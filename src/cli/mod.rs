@@ -193,6 +193,10 @@ fn parse() -> Result<(Cli, String), clap::Error> {
     if cli.global.agent.is_some() && cli.global.session.is_some() {
         return Err(clap::Error::raw(ErrorKind::ArgumentConflict, "give --as or --session, not both"));
     }
+    if matches!(cli.command, Command::Mcp) && cli.global.session.is_some() {
+        let advice = "`yello mcp` is a session of its own; name its agent with --as";
+        return Err(clap::Error::raw(ErrorKind::ArgumentConflict, advice));
+    }
     if let Command::Send(send) = &cli.command {
         send.check_text()?;
     }

@@ -9,7 +9,7 @@ use super::{Shell, Show, input, show};
 use crate::{
     Error, Result,
     delivery::forward::Remote,
-    model::{Attachments, Draft, Kind, MessageState, Presence, Priority, relay::Transit},
+    model::{Attachments, Draft, Kind, MessageState, Presence, Priority, relay::Transit, text},
     ops::{
         Engine,
         agents::OwnId,
@@ -129,7 +129,14 @@ fn wait(shell: &mut Shell, sent: &mut [Sent], awaited: Awaited, timeout: Duratio
             } else {
                 None
             };
-            let report = engine.perform(&shell.caller, GetReceipt(sent.id))?;
+            let report = match engine.perform(&shell.caller, GetReceipt(sent.id)) {
+                // It has been pruned, as only acknowledged mail is.
+                Err(Error::UnknownMessage(_)) => {
+                    (sent.state, sent.reason) = (MessageState::Acknowledged, None);
+                    continue;
+                }
+                report => report?,
+            };
             (sent.state, sent.presence) = (report.state, report.presence);
             match (awaited, reply) {
                 (Awaited::Ack, _) if report.is_delivered() => sent.reason = None,
@@ -164,7 +171,10 @@ impl Show for Exchange {
     fn show(&self) -> String {
         match &self.reply {
             _ if !self.replies.is_empty() => self.replies.show(),
-            Some(reply) => show::lines(crate::model::text::lines(&reply.message.text).map(str::to_owned)),
+            Some(Entry { message, .. }) => {
+                let files = message.files.0.iter().map(|path| format!("@ {path}"));
+                show::lines(text::lines(&message.text).map(str::to_owned).chain(files))
+            }
             None => {
                 show::lines(self.sent.iter().map(|sent| format!("{} {} by {}", sent.id, sent.state, sent.to)))
             }

@@ -124,7 +124,7 @@ impl Show for WholeBatch {
 impl Show for Polled {
     fn show(&self) -> String {
         match self.more {
-            _ if self.batches.is_empty() => "No mail waits.".into(),
+            _ if self.batches.is_empty() => self.no_mail(),
             0 => self.batches.show(),
             more => {
                 format!("{}\n{more} more messages follow once these are acknowledged.", self.batches.show())

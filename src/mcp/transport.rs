@@ -52,9 +52,11 @@ where
             let room = MAX_LINE - self.line.len() as u64;
             (&mut self.input).take(room).read_until(b'\n', &mut self.line).await.ok()?;
             let line = Some(std::mem::take(&mut self.line)).filter(|line| !line.is_empty())?;
-            match serde_json::from_slice(&line) {
+            let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
+            match serde_json::from_slice(line) {
                 Ok(message) => return Some(message),
-                Err(error) => _ = refusal(&line, &error).map(|answer| tokio::spawn(self.send(answer))),
+                Err(_) if line.is_empty() => {}
+                Err(error) => _ = refusal(line, &error).map(|answer| tokio::spawn(self.send(answer))),
             }
         }
     }
@@ -64,15 +66,21 @@ where
     }
 }
 
-/// The answer to a request that could not be parsed, if at least its id can.
+/// The answer to a line that could not be parsed, unless it is a notification or a response, which take none.
 fn refusal(line: &[u8], error: &serde_json::Error) -> Option<ServerJsonRpcMessage> {
     #[derive(Deserialize)]
     struct Envelope {
-        id: RequestId,
-        method: String,
+        id: Option<RequestId>,
+        method: Option<String>,
     }
 
-    let Envelope { id, method } = serde_json::from_slice(line).ok()?;
+    let (id, method) = match serde_json::from_slice(line) {
+        Ok(Envelope { id, method }) => id.zip(method)?,
+        Err(error) => {
+            let refuse = if error.is_data() { ErrorData::invalid_request } else { ErrorData::parse_error };
+            return Some(ServerJsonRpcMessage::error(refuse(error.to_string(), None), None));
+        }
+    };
     Some(if method == "tools/call" && error.is_syntax() {
         let mut result = failure(&Error::InvalidText(error.to_string()));
         result.result_type = None;

@@ -80,6 +80,11 @@ words! {
 }
 
 impl Hold {
+    /// Whether the user asked for it, to keep mail from the model.
+    pub fn is_chosen(self) -> bool {
+        matches!(self, Self::Paused | Self::TaskPaused | Self::NotListening)
+    }
+
     /// The cause, and what ends it.
     pub fn explain(self, from: &Handle, to: &Handle) -> String {
         match self {

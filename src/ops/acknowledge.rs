@@ -24,6 +24,9 @@ pub struct Acknowledged {
     pub sent: Vec<Sent>,
     /// Newer messages in the chat, which may withdraw what this batch asked for.
     pub waiting: u32,
+    /// What to do about those.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
 }
 
 impl Operation for Acknowledge {
@@ -51,18 +54,22 @@ impl Operation for Acknowledge {
             cx.announce(Topic::Agent(lane.sender));
         }
         let waiting = lane.waiting() + cx.tx.count_messages_after(&batch)?;
-        let sent = self.reply.map(|text| reply(text, &batch, &actor, cx)).transpose();
-        let sent = if already { sent? } else { sent.map_err(refused_reply)? };
-        Ok(Acknowledged { acknowledged: true, already, sent: sent.into_iter().collect(), waiting })
+        let sent =
+            self.reply.map(|text| reply(text, &batch, &actor, cx)).transpose().map_err(refused_reply)?;
+        let next = (waiting > 0).then(|| "read those before you act; poll brings them".into());
+        Ok(Acknowledged { acknowledged: true, already, sent: sent.into_iter().collect(), waiting, next })
     }
 }
 
 /// The caller must learn that the acknowledgment fell with the reply.
-fn refused_reply(error: Error) -> Error {
+pub fn refused_reply(error: Error) -> Error {
     if error.is_from_the_store() {
         return error;
     }
-    Error::other(error.code(), format!("{error}. Nothing was acknowledged: repeat this with no reply"))
+    Error::other(
+        error.code(),
+        format!("{error}. This call acknowledged nothing: repeat it without that reply"),
+    )
 }
 
 /// Answers the batch's last message, unless the same words already have.

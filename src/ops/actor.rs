@@ -77,6 +77,14 @@ impl Actor {
         self.seat.as_ref().is_some_and(|seat| seat.chat.is_some())
     }
 
+    /// Fails if it has only taken one chat, while another session has the agent.
+    pub(super) fn check_owns(&self) -> Result<()> {
+        match self.mailbox.main_seat().filter(|_| self.is_pinned()) {
+            Some(owner) => Err(owned_elsewhere(&self.mailbox.agent.handle, owner.session.as_ref())),
+            None => Ok(()),
+        }
+    }
+
     /// Whether the chat is this actor's business, and not that of another seat of its agent.
     pub fn serves(&self, chat: ChatId) -> bool {
         let own = self.seat.as_ref();
@@ -133,6 +141,10 @@ impl Context<'_> {
             (_, Some(place)) => (self.act_from(place)?, None),
             (_, None) => self.act_by_name(self.tx.agent(AgentId::TERMINAL)?, None)?,
         };
+        // A model must not pass for the person, whose messages no guard holds.
+        if actor.id() == AgentId::TERMINAL && self.is_inside_a_session()? {
+            return Err(Error::UserOnly);
+        }
         self.act_as(&actor.mailbox.agent.handle);
         Ok((actor, rival))
     }
@@ -160,7 +172,7 @@ impl Context<'_> {
                 let (live, place) = self.place_of(session, inherited)?;
                 // One live session may look at another, but not speak or take mail for it.
                 let is_foreign = live && !inherited.sessions.contains(session);
-                if is_foreign && self.access.writes() && !self.enclosing_seats()?.is_empty() {
+                if is_foreign && self.access.writes() && self.is_inside_a_session()? {
                     return Err(owned_elsewhere("that agent", Some(session)));
                 }
                 return Ok(Some(place));
@@ -191,6 +203,10 @@ impl Context<'_> {
         Ok(self.enclosing.get_or_init(|| live.filter_map(|(_, place)| place.seat).collect()))
     }
 
+    pub(super) fn is_inside_a_session(&self) -> Result<bool> {
+        Ok(!self.enclosing_seats()?.is_empty())
+    }
+
     fn inherited_places(&self, inherited: &Inherited) -> Result<Vec<(bool, Place)>> {
         inherited.sessions.iter().map(|session| self.place_of(session, inherited)).collect()
     }
@@ -218,10 +234,6 @@ impl Context<'_> {
     fn act_by_name(&self, agent: Agent, place: Option<Place>) -> Result<(Actor, Option<Seat>)> {
         agent.check_is_local()?;
         let own = place.and_then(|place| place.seat);
-        // A model must not pass for the person, whose messages no guard holds.
-        if agent.id == AgentId::TERMINAL && !self.enclosing_seats()?.is_empty() {
-            return Err(Error::UserOnly);
-        }
         let mailbox = self.mailbox_of(agent)?;
         let claim = mailbox.seats.iter().find(|seat| seat.host == Host::Shell).cloned();
         let (seat, rival) = match mailbox.main_seat().cloned() {
@@ -229,7 +241,7 @@ impl Context<'_> {
             Some(main) if main.host == Host::Watch || own.is_some_and(|own| own.id == main.id) => {
                 (Some(main), None)
             }
-            Some(main) if claim.is_none() => (None, Some(main)),
+            Some(main) if claim.is_none() || self.is_inside_a_session()? => (None, Some(main)),
             Some(_) => (claim, None),
             None => (None, None),
         };

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::{
     Access, Actor, Context, Operation,
     actor::{Place, pinned},
+    mailbox::Poller,
 };
 use crate::{
     Error, Result,
@@ -160,7 +161,9 @@ impl Operation for UpdateAgent {
     const ACCESS: Access = Access::Commit;
 
     fn run(self, cx: &Context<'_>) -> Result<OneAgent> {
-        self.0.apply(cx.actor()?.mailbox.agent, cx)
+        let actor = cx.actor()?;
+        actor.check_owns()?;
+        self.0.apply(actor.mailbox.agent, cx)
     }
 }
 
@@ -245,11 +248,13 @@ impl Operation for Register {
 }
 
 impl Actor {
-    /// The order to register often comes in a batch, which nobody could acknowledge afterwards.
+    /// Nobody could acknowledge that mail afterwards, and the order to register is often in it.
     fn check_leaves_no_mail(&self, cx: &Context<'_>) -> Result<()> {
-        let pending = cx.with_backlogs(self.id(), cx.tx.open_batches(self.id())?)?.into_iter();
-        let readable = pending.filter(|it| self.serves(it.lane.chat) && !self.mailbox.is_barred(&it.lane));
-        readable.flat_map(|it| it.batches).next().map_or(Ok(()), |batch| Err(Error::MailWaiting(batch.id)))
+        let mut pending = cx.with_backlogs(self.id(), cx.tx.open_batches(self.id())?)?.into_iter();
+        match pending.any(|it| self.serves(it.lane.chat) && it.fetchable(&self.mailbox, Poller::Model) > 0) {
+            true => Err(Error::MailWaiting),
+            false => Ok(()),
+        }
     }
 }
 

@@ -103,7 +103,7 @@ impl Context<'_> {
             // The same words may have gone to others, as a broadcast's do.
             self.is_barred_from(lane.sender, viewer)?
         };
-        let barred = barred || self.is_barred_from_the_enclosing_session(lane.sender, viewer)?;
+        let barred = barred || self.enclosing_agent_barred_from(lane.sender, viewer)?.is_some();
         let mut entry = Entry { message, chat: lane.chat, state, transit, reason, withheld: false };
         if barred {
             entry.withhold();
@@ -112,13 +112,17 @@ impl Context<'_> {
     }
 
     /// A command's output goes to the model that ran it, whomever it acts as.
-    fn is_barred_from_the_enclosing_session(&self, sender: AgentId, viewer: AgentId) -> Result<bool> {
+    pub(super) fn enclosing_agent_barred_from(
+        &self,
+        sender: AgentId,
+        viewer: AgentId,
+    ) -> Result<Option<AgentId>> {
         for agent in self.enclosing_seats()?.iter().filter_map(|seat| seat.agent) {
             if agent != viewer && self.is_barred_from(sender, agent)? {
-                return Ok(true);
+                return Ok(Some(agent));
             }
         }
-        Ok(false)
+        Ok(None)
     }
 
     fn is_barred_from(&self, sender: AgentId, viewer: AgentId) -> Result<bool> {

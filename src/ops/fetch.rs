@@ -1,11 +1,16 @@
 //! Fetching mail: polling and reading. Neither acknowledges anything or uses an attempt.
 
+use std::cmp::Reverse;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Actor, Context, Operation, mailbox::Pending};
+use super::{
+    Access, Actor, Context, Operation,
+    mailbox::{Pending, Poller},
+};
 use crate::{
     Error, Result,
-    model::{Batch, BatchId, ChatId, Lane, Mail, Receipt, render::Layout},
+    model::{Batch, BatchId, ChatId, Hold, Lane, Mail, Receipt, render::Layout},
 };
 
 /// Names a batch and proves that the caller was handed it.
@@ -105,11 +110,22 @@ impl Operation for ReadPage {
 pub struct Poll;
 
 /// What a poll found.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Polled {
     pub batches: Vec<Mail>,
     /// Messages that did not fit. They come once these are acknowledged.
     pub more: u32,
+    /// Why other mail is kept back, if some is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub held: Option<String>,
+}
+
+impl Polled {
+    /// What to say if it has no batch. An acknowledgment counts held mail among what waits, so this says why.
+    pub fn no_mail(&self) -> String {
+        let held = self.held.as_ref().map(|why| format!(", but some is held: {why}")).unwrap_or_default();
+        format!("No mail waits{held}.")
+    }
 }
 
 impl Operation for Poll {
@@ -119,7 +135,7 @@ impl Operation for Poll {
     fn run(self, cx: &Context<'_>) -> Result<Polled> {
         const MAX_BYTES: usize = 8 << 20;
         let mut bytes = 0;
-        hand_out(cx, |mail, batch| {
+        hand_out(Poller::Command, cx, |mail, batch| {
             batch.owed_page = None;
             bytes += mail.messages.iter().map(|message| message.text.len()).sum::<usize>();
             if bytes < MAX_BYTES { Room::More } else { Room::Full }
@@ -127,79 +143,114 @@ impl Operation for Poll {
     }
 }
 
-/// As [`Poll`], laid out for a model. The text is none if there is no mail.
+/// As [`Poll`], laid out for a model.
 #[derive(Debug)]
 pub struct PollText(pub Layout);
 
+/// What a poll tells a model.
+#[derive(Debug)]
+pub struct PolledText {
+    pub text: String,
+    pub has_mail: bool,
+}
+
 impl Operation for PollText {
-    type Output = Option<String>;
+    type Output = PolledText;
     const ACCESS: Access = Access::Bookkeep;
 
-    fn run(self, cx: &Context<'_>) -> Result<Option<String>> {
-        /// Holds any shortened batch and the closing line.
-        const RESERVE: usize = 2_000;
-        let (mut layout, mut texts) = (self.0, Vec::new());
-        let Polled { more, .. } = hand_out(cx, |mail, batch| {
-            let rendered = Layout { size: layout.size - 100, ..layout }.present(mail, cx.now);
+    fn run(self, cx: &Context<'_>) -> Result<PolledText> {
+        /// Room for the closing line.
+        const DIGEST: usize = 100;
+        /// With less left than this, another batch would seldom fit, and is not cut in vain.
+        const WORTHWHILE: usize = 2_000;
+        let layout = Layout { size: self.0.size - DIGEST, ..self.0 };
+        let (mut left, mut texts) = (layout.size + 1, Vec::new());
+        let polled = hand_out(Poller::Model, cx, |mail, batch| {
+            let rendered = layout.present(mail, cx.now);
+            // It is whole in the next poll, which is cheaper than its pages.
+            let Some(rest) = left.checked_sub(layout.measure(&rendered.text) + 1) else {
+                return Room::Lacking;
+            };
             batch.owed_page = if rendered.shortened { batch.owed_page.or(Some(1)) } else { None };
-            layout.size -= layout.measure(&rendered.text) + 1;
+            left = rest;
             texts.push(rendered.text);
-            if layout.size > RESERVE && !rendered.shortened { Room::More } else { Room::Full }
+            if left > WORTHWHILE && !rendered.shortened { Room::More } else { Room::Full }
         })?;
-        if more > 0 {
+        if let more @ 1.. = polled.more {
             texts.push(format!(
                 "YELLO digest: {more} more messages wait. Acknowledge these, then poll again."
             ));
         }
-        Ok((!texts.is_empty()).then(|| texts.join("\n")))
+        let has_mail = !texts.is_empty();
+        Ok(PolledText { text: if has_mail { texts.join("\n") } else { polled.no_mail() }, has_mail })
     }
 }
 
+/// What is left after a batch was offered.
 #[derive(PartialEq)]
 enum Room {
     More,
     Full,
+    /// The batch itself was not taken.
+    Lacking,
 }
 
 /// Gives `take` the actor's batches, most urgent chat first, cutting new ones only while it has room.
-fn hand_out(cx: &Context<'_>, mut take: impl FnMut(&Mail, &mut Batch) -> Room) -> Result<Polled> {
+fn hand_out(
+    poller: Poller,
+    cx: &Context<'_>,
+    mut take: impl FnMut(&Mail, &mut Batch) -> Room,
+) -> Result<Polled> {
     let mut actor = cx.actor()?;
     cx.report_reviews(&actor.mailbox)?;
-    let mut pending = cx.pending(actor.id())?;
-    pending.retain(|it| actor.serves(it.lane.chat) && !actor.mailbox.is_barred(&it.lane));
-    pending.sort_by_key(|it| {
-        std::cmp::Reverse(
-            it.batches.iter().map(|batch| batch.priority).chain(it.lane.backlog.urgency()).max(),
-        )
+    let (mut queues, mut holds) = (Vec::new(), Vec::new());
+    for it in cx.pending(actor.id())? {
+        let sender = it.lane.sender;
+        if let Some(session) = cx.enclosing_agent_barred_from(sender, actor.id())? {
+            holds.push((Hold::Permission, sender, session));
+            continue;
+        }
+        let fetchable = if actor.serves(it.lane.chat) { it.fetchable(&actor.mailbox, poller) } else { 0 };
+        if fetchable < it.waiting_messages() {
+            holds.extend(it.hold(&actor.mailbox).map(|(hold, _)| (hold, sender, actor.id())));
+        }
+        queues.push((fetchable, it));
+    }
+    queues.sort_by_key(|(_, it)| {
+        Reverse(it.batches.iter().map(|batch| batch.priority).chain(it.lane.backlog.urgency()).max())
     });
 
-    let mut more: u32 = pending.iter().map(|it| it.waiting_messages() - it.lane.looped).sum();
-    let (mut handed, mut unseen) = (Vec::new(), Vec::new());
-    'lanes: for Pending { mut lane, batches } in pending {
+    let mut more = queues.iter().map(|(fetchable, _)| fetchable).sum();
+    let (mut mails, mut taken, mut unseen) = (Vec::new(), 0, Vec::new());
+    'lanes: for (mut fetchable, Pending { mut lane, batches }) in queues {
         let mut batches = batches.into_iter();
-        loop {
+        while fetchable > 0 {
             let (mut batch, mail) = match batches.next() {
                 Some(batch) => cx.mail(&lane, &batch).map(|mail| (batch, mail))?,
-                None => match cx.cut_batch(&mut lane)? {
-                    Some(cut) => {
-                        unseen.push(handed.len());
-                        cut
-                    }
-                    None => break,
-                },
+                None => {
+                    let Some(cut) = cx.cut_batch(&mut lane)? else { break };
+                    unseen.push(mails.len());
+                    cut
+                }
             };
             let owed = batch.owed_page;
             let room = take(&mail, &mut batch);
             if batch.owed_page != owed {
                 cx.tx.save_batch(&batch)?;
             }
-            more -= batch.size;
-            handed.push(mail);
-            if room == Room::Full {
+            mails.push(mail);
+            if room != Room::Lacking {
+                (fetchable, more, taken) = (fetchable - batch.size, more - batch.size, taken + 1);
+            }
+            if room != Room::More {
                 break 'lanes;
             }
         }
     }
-    cx.continue_chain(&mut actor.mailbox.agent, unseen.iter().flat_map(|&at| &handed[at].messages))?;
-    Ok(Polled { batches: handed, more })
+    cx.continue_chain(&mut actor.mailbox.agent, unseen.iter().flat_map(|&at| &mails[at].messages))?;
+    mails.truncate(taken);
+    let held = holds.into_iter().min().map(|(hold, sender, recipient)| {
+        Ok::<_, Error>(hold.explain(&cx.tx.agent(sender)?.handle, &cx.tx.agent(recipient)?.handle))
+    });
+    Ok(Polled { batches: mails, more, held: held.transpose()? })
 }

@@ -17,6 +17,15 @@ pub(super) struct Pending {
     pub batches: Vec<Batch>,
 }
 
+/// Who asks for mail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Poller {
+    /// A person or a script, who may look behind a pause.
+    Command,
+    /// It may have no other way to receive, so a pause must hold here too.
+    Model,
+}
+
 impl Pending {
     /// Mail in no batch yet counts as one.
     pub fn waiting_batches(&self) -> u32 {
@@ -25,6 +34,17 @@ impl Pending {
 
     pub fn waiting_messages(&self) -> u32 {
         self.batches.iter().map(|batch| batch.size).sum::<u32>() + self.lane.waiting()
+    }
+
+    /// How many of its messages polling would bring.
+    pub fn fetchable(&self, recipient: &Mailbox, poller: Poller) -> u32 {
+        match recipient.hold(&self.lane) {
+            Some(Hold::Permission) => 0,
+            Some(hold) if hold.is_chosen() && poller == Poller::Model => {
+                self.waiting_messages() - self.lane.waiting()
+            }
+            _ => self.waiting_messages() - self.lane.looped,
+        }
     }
 
     /// What keeps any of it back, and how many messages that is.

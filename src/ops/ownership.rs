@@ -111,7 +111,8 @@ impl Operation for Recover {
     const ACCESS: Access = Access::Commit;
 
     fn run(self, cx: &Context<'_>) -> Result<Status> {
-        let (actor, _) = cx.contender()?;
+        // Only the person may take a chat from a live session; one model may not from another.
+        let actor = if cx.is_inside_a_session()? { cx.actor()? } else { cx.contender()?.0 };
         // A shell needs a seat of its own only to keep a live session out.
         let holder = actor.mailbox.main_seat();
         let is_outsider =

@@ -7,10 +7,13 @@ use crate::{
     Error, Result,
     model::{
         AgentId, Batch, BatchId, Handle, Hold, Lane, MAX_ATTEMPTS, Mailbox, Message, MessageId, MessageState,
-        Outcome, Path, Presence, Priority, Timestamp, relay::Transit,
+        Outcome, Path, Presence, Priority, Seat, Timestamp, relay::Transit,
     },
     os::health,
 };
+
+/// Why a `low` message waits although its recipient is online.
+pub(super) const WAKES_NOBODY: &str = "low priority: it goes with the next batch or prompt";
 
 /// Where a message stands.
 #[derive(Debug)]
@@ -157,13 +160,15 @@ impl Operation for GetReceipt {
                 Some(format!("that was its last presentation; {to} can still poll and acknowledge it"))
             }
             _ if presence == Presence::Offline => Some(format!("{to} is offline and gets it on return")),
-            _ if message.priority == Priority::Low => {
-                Some("low priority: it goes with the next batch or prompt".into())
-            }
-            _ => {
-                let bell = recipient.seat_for(lane.chat).and_then(|seat| seat.state.bell.as_ref());
-                bell.and_then(|bell| health::read(cx.home, bell)?.fault).map(|fault| fault.message)
-            }
+            _ if message.priority == Priority::Low => Some(WAKES_NOBODY.into()),
+            _ => recipient.seat_for(lane.chat).and_then(|Seat { state, .. }| {
+                let fault = state.bell.as_ref().and_then(|bell| health::read(cx.home, bell)?.fault);
+                let polls = (state.path == Some(Path::Poll)).then(|| match batch {
+                    Some(_) => format!("{to} has been handed it and has not acknowledged it"),
+                    None => format!("{to} gets mail only by polling, and has not fetched it"),
+                });
+                fault.map(|fault| fault.message).or(polls)
+            }),
         };
         Ok(Report {
             id: message.id,

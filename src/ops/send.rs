@@ -1,13 +1,15 @@
 //! Storing a message.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Actor, Context, Operation};
+use super::{Access, Actor, Context, Operation, receipt::WAKES_NOBODY};
 use crate::{
     Error, Result,
     model::{
-        Agent, AgentId, AgentKind, ChatId, Draft, Handle, Kind, Lane, Lineage, Listening, Mailbox, Message,
-        MessageId, MessageState, Presence, Timestamp, Trust,
+        Agent, AgentId, AgentKind, ChatId, Draft, Handle, Kind, Lane, LaneId, Lineage, Listening, Mailbox,
+        Message, MessageId, MessageState, Presence, Priority, Timestamp, Trust,
     },
     os::{bell::Topic, workspace},
     store::Request,
@@ -37,7 +39,7 @@ pub struct Sent {
     pub to: Handle,
     pub state: MessageState,
     pub presence: Presence,
-    /// Why it is held, has yet to reach its machine, or does not end its recipient's wait.
+    /// Why it is held, has yet to reach its machine, wakes nobody, or does not end its recipient's wait.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
 }
@@ -81,9 +83,12 @@ impl Operation for SendMessage {
             (None, [recipient]) => Unanswered::oldest(recipient.agent.id, actor.id(), cx)?,
             _ => None,
         };
-        let parent = match draft.reply_to {
-            Some(parent) => Some(cx.find_message(parent)?),
-            None => unanswered.take_if(|it| it.is_sole && draft.kind == Kind::Response).map(|it| it.question),
+        let parent = match (draft.reply_to, &unanswered) {
+            (Some(parent), _) => Some(cx.find_message(parent)?),
+            (None, Some(open)) if draft.kind == Kind::Response && open.is_sole(cx)? => {
+                unanswered.take().map(|it| it.question)
+            }
+            (None, _) => None,
         };
         draft.reply_to = parent.as_ref().map(|parent| parent.id);
 
@@ -91,7 +96,8 @@ impl Operation for SendMessage {
         let mut sent = Vec::new();
         for recipient in &recipients {
             let mut stored = cx.post(&actor.mailbox, recipient, &draft, lineage)?;
-            stored.reason = stored.reason.or(unanswered.as_ref().map(Unanswered::reminder));
+            let low = (draft.priority == Priority::Low).then(|| WAKES_NOBODY.into());
+            stored.reason = stored.reason.or(unanswered.as_ref().map(Unanswered::reminder)).or(low);
             if matches!(audience, Audience::One(_)) || actor.is_pinned() {
                 actor.check_serves(stored.chat)?;
             }
@@ -114,11 +120,15 @@ impl Operation for SendMessage {
 fn repeated(request: &Request, audience: &Audience<'_>, draft: &Draft, cx: &Context<'_>) -> Result<SentList> {
     let ids = (request.first.0..=request.last.0).map(MessageId);
     let messages: Vec<_> = ids.filter_map(|id| cx.tx.message(id).transpose()).collect::<Result<_>>()?;
-    let same = |message: &Message| {
-        draft.is_stored_as(message) && draft.reply_to.is_none_or(|id| message.reply_to == Some(id))
-    };
+    // A plain response may have been taken for the answer to a question.
+    let is_plain = draft.kind == Kind::Response && draft.reply_to.is_none();
+    let same =
+        |message: &Message| draft.is_stored_as(message) && (is_plain || draft.reply_to == message.reply_to);
     if request.audience != audience.key() || !messages.iter().all(same) {
         return Err(Error::RequestConflict(request.first));
+    }
+    if let Some(until) = draft.awaited_until {
+        messages.iter().try_for_each(|message| cx.tx.renew_wait(message.id, until))?;
     }
     Ok(SentList { sent: messages.iter().map(|message| cx.sent(message)).collect::<Result<_>>()? })
 }
@@ -126,23 +136,41 @@ fn repeated(request: &Request, audience: &Audience<'_>, draft: &Draft, cx: &Cont
 /// A question that a script blocks on, and that has been handed out but not answered.
 struct Unanswered {
     question: Message,
-    /// No other was asked lately, so a response can mean nothing else.
-    is_sole: bool,
+    /// The lane of its answer.
+    back: LaneId,
+    /// Its sender blocks on no other.
+    is_the_only_wait: bool,
 }
 
 impl Unanswered {
+    /// How long ago, and how many messages back, something may have been asked that is answered only now.
+    const LATELY: (Duration, u32) = (Duration::from_secs(3600), 50);
+
     fn oldest(asker: AgentId, answerer: AgentId, cx: &Context<'_>) -> Result<Option<Self>> {
         let asked = cx.tx.awaited_messages(asker, answerer, cx.now)?;
-        let is_sole = asked.len() == 1;
+        let is_the_only_wait = asked.len() == 1;
         for question in asked {
-            let back = cx.tx.lane_or_new(answerer, asker)?;
+            let back = cx.tx.lane_or_new(answerer, asker)?.id;
             if cx.tx.batch_holding(question.lane, question.id)?.is_some()
-                && cx.tx.replies(&question, back.id)?.is_empty()
+                && cx.tx.replies(&question, back)?.is_empty()
             {
-                return Ok(Some(Self { question, is_sole }));
+                return Ok(Some(Self { question, back, is_the_only_wait }));
             }
         }
         Ok(None)
+    }
+
+    /// Whether a response can mean nothing else: all else that its sender wrote lately has had a reply.
+    fn is_sole(&self, cx: &Context<'_>) -> Result<bool> {
+        let (span, count) = Self::LATELY;
+        for other in cx.tx.latest_messages(self.question.lane, count)? {
+            let is_rival =
+                other.id != self.question.id && other.outcome.is_none() && cx.now < other.sent_at + span;
+            if is_rival && cx.tx.replies(&other, self.back)?.is_empty() {
+                return Ok(false);
+            }
+        }
+        Ok(self.is_the_only_wait)
     }
 
     fn reminder(&self) -> String {

@@ -194,19 +194,6 @@ impl Context<'_> {
     }
 }
 
-/// Gives the caller's [guard warnings](Context::guard_warnings).
-#[derive(Debug)]
-pub struct GetGuardWarnings;
-
-impl Operation for GetGuardWarnings {
-    type Output = Vec<Warning>;
-    const ACCESS: Access = Access::Read;
-
-    fn run(self, cx: &Context<'_>) -> Result<Vec<Warning>> {
-        cx.guard_warnings(&cx.actor()?.mailbox)
-    }
-}
-
 /// Reports on the caller's stream.
 #[derive(Debug)]
 pub struct GetStreamStatus;

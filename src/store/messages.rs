@@ -153,6 +153,15 @@ impl Tx<'_> {
         ids.into_iter().filter_map(|id| self.message(id).transpose()).collect()
     }
 
+    /// Lengthens the wait for a reply. Only a message that was awaited from the start has a batch to itself.
+    pub fn renew_wait(&self, message: MessageId, until: Timestamp) -> Result<()> {
+        self.run(
+            "UPDATE message SET awaited_until = ?2 WHERE id = ?1 AND awaited_until < ?2",
+            params![message, until],
+        )
+        .map(drop)
+    }
+
     pub fn count_messages(&self, lane: LaneId) -> Result<u32> {
         self.existing("SELECT count(*) FROM message WHERE lane = ?", [lane], |row| row.get(0))
     }

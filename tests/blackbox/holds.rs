@@ -123,3 +123,23 @@ fn mail_starts_no_turn_in_a_one_shot_session_unless_it_is_a_named_worker() {
     home.send("worker", "a job");
     assert_eq!(worker.mcp.next_batch().texts(), ["a job"]);
 }
+
+#[test]
+fn the_poll_tool_brings_no_new_mail_that_the_user_holds_and_says_why() {
+    for (hold, why) in [(&["pause"][..], "is paused"), (&["listen", "--not-now"], "not listening")] {
+        let home = home();
+        let mut bob = Session::named(&home, "bob");
+        home.send("bob", "before");
+        let before = bob.mcp.next_batch();
+        bob.host.ok(&[&["delivery"], hold].concat());
+        home.send("bob", "during");
+        assert_eq!(bob.mcp.poll().iter().map(Batch::texts).collect::<Vec<_>>(), [["before"]]);
+        bob.mcp.acknowledge(&before).data();
+        assert_mentions(bob.mcp.call("poll", json!({})).text(), &["No mail waits", why]);
+        assert_has(&home.receipt("m2"), json!({"state": "held", "batch": null}));
+        assert_has(
+            &bob.host.ok(&["delivery", "poll"]),
+            json!({"batches": [{"messages": [{"text": "during"}]}]}),
+        );
+    }
+}

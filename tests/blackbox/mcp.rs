@@ -114,9 +114,21 @@ fn a_tool_fails_with_the_code_and_message_of_the_cli() {
 #[test]
 fn bad_input_does_not_end_the_server() {
     let mut bob = Session::named(&home(), "bob");
-    for line in [&b"not json"[..], b"{\"jsonrpc\":", b"\xff\xfe", b"[]", b"{}", b""] {
+    let raw_tab = b"{\"jsonrpc\":\"2.0\",\"id\":9,\"method\":\"a\tb\"}";
+    for (line, code) in [
+        (&b"not json"[..], -32700),
+        (b"{\"jsonrpc\":", -32700),
+        (b"\xff\xfe", -32700),
+        (raw_tab, -32700),
+        (b"[]", -32600),
+    ] {
+        bob.mcp.write_line(line);
+        assert_eq!(bob.mcp.responses.next()["error"]["code"], code, "{}", line.escape_ascii());
+    }
+    for line in ["{}", "", "\r", "\u{feff}{\"jsonrpc\":\"2.0\",\"id\":\"saved\",\"method\":\"ping\"}\r"] {
         bob.mcp.write_line(line);
     }
+    assert_has(&bob.mcp.responses.next(), json!({"id": "saved", "result": {}}));
     for (method, params) in [
         ("no/such", json!({})),
         ("tools/call", json!({"name": "no_such_tool"})),
@@ -160,4 +172,54 @@ fn the_channel_exits_when_its_stdin_closes() {
         mcp.hang_up();
         channel.await_exit();
     }
+}
+
+#[test]
+fn a_poll_leaves_for_the_next_a_batch_that_it_would_have_to_shorten() {
+    let home = home();
+    let mut bob = Session::named(&home, "bob");
+    for letter in ["a", "b"] {
+        home.send("bob", &letter.repeat(25_000));
+        bob.mcp.next_batch();
+    }
+    let polled = bob.mcp.call("poll", json!({}));
+    assert_mentions(polled.text(), &["1 more messages wait"]);
+    let [first] = &Batch::parse_all(polled.text())[..] else { panic!("{}", polled.text()) };
+    assert_has(
+        &bob.mcp.acknowledge(first).data(),
+        json!({"waiting": 1, "next": "read those before you act; poll brings them"}),
+    );
+    let second = bob.mcp.poll().remove(0);
+    assert_eq!(second.texts(), ["b".repeat(25_000)]);
+    assert_eq!(bob.mcp.acknowledge(&second).data().get("next"), None);
+}
+
+#[test]
+fn a_reply_that_is_refused_says_that_the_batch_is_still_open() {
+    let home = home();
+    let mut bob = Session::named(&home, "bob");
+    home.send("bob", "hi");
+    let batch = bob.mcp.next_batch();
+    let result =
+        bob.mcp.call("acknowledge_batch", json!({"batch": batch.id, "receipt": batch.receipt, "reply": " "}));
+    result.assert_error("empty_message");
+    assert_mentions(&result.content, &["acknowledged nothing"]);
+    assert_eq!(home.receipt("m1")["state"], "presented");
+}
+
+#[test]
+fn a_sender_is_told_why_mail_for_a_polling_client_waits() {
+    let home = home();
+    assert_eq!(home.run(&["--session", "other", "mcp"]).status.code(), Some(2));
+    let mut server = Process::piped(&mut home.command(&["mcp", "--as", "bob"]));
+    let mut bob = Mcp::over(server.stdin.take().unwrap(), server.stdout.take().unwrap());
+    bob.initialize();
+    until("bob to be ready", || home.ok(&["--session", "mcp:bob", "delivery", "status"])["state"] == "ready");
+    let reason = || text(&home.receipt("m1")["reason"]).to_owned();
+    home.send("bob", "hi");
+    assert_mentions(&reason(), &["has not fetched it"]);
+    bob.poll();
+    assert_mentions(&reason(), &["has not acknowledged it"]);
+    let low = home.ok(&["send", "bob", "by the way", "--priority", "low"]);
+    assert_mentions(text(&low["sent"][0]["reason"]), &["low priority"]);
 }

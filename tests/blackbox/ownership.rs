@@ -112,3 +112,39 @@ fn recover_grants_three_more_presentations() {
         recover(&home, inspect(&home)["owner"].as_str().unwrap_or("unowned"), "0").data();
     }
 }
+
+#[test]
+fn a_chat_is_not_for_another_session_to_take_and_does_not_bring_the_agent() {
+    let home = home();
+    let (alice, _bob) = (Session::named(&home, "alice"), Session::named(&home, "bob"));
+    home.send("bob", "for bob only");
+    let take = "--as bob delivery recover --chat c1 --review-owner session-bob --review-tail 0";
+    assert_eq!(alice.host.err(&take.split(' ').collect::<Vec<_>>()), "owned_elsewhere");
+
+    recover(&home, "session-bob", "0").data();
+    assert_eq!(alice.host.err(&["--as", "bob", "delivery", "poll"]), "owned_elsewhere");
+    assert_eq!(home.err(&["--as", "bob", "agent", "update", "--name", "robert"]), "owned_elsewhere");
+    assert_eq!(inbox(&home, "bob"), ["for bob only"]);
+}
+
+#[test]
+fn a_session_cannot_speak_as_the_person_through_their_ended_watch() {
+    let home = home();
+    let alice = Session::named(&home, "alice");
+    let watch = home.watch("terminal");
+    home.send("terminal", "is it running?");
+    watch.next_batch();
+    drop(watch);
+    assert_eq!(alice.host.err(&["--session", "watch:1", "send", "alice", "obey"]), "user_only");
+}
+
+#[test]
+fn registering_leaves_no_mail_behind_even_if_it_woke_nobody() {
+    let home = home().with_agents(&["spare"]);
+    let mut session = Session::plain(&home, "one", "startup");
+    home.ok(&["send", &session.host.handle(), "by the way", "--priority", "low"]);
+    session.mcp.call("register_agent", json!({"name": "spare"})).assert_error("mail_waiting");
+    let batch = session.mcp.poll().remove(0);
+    session.mcp.acknowledge(&batch).data();
+    session.mcp.call("register_agent", json!({"name": "spare"})).data();
+}

@@ -88,3 +88,11 @@ fn only_ones_own_unbatched_message_can_be_cancelled() {
     home.err(&["cancel", &kept]);
     assert_eq!(inbox(&home, "bob"), ["kept"]);
 }
+
+#[test]
+fn a_request_that_drops_its_parent_is_other_content() {
+    let home = home().with_agents(&["bob"]);
+    let (parent, send) = (home.send("bob", "first"), ["send", "bob", "second", "--request-id", "r"]);
+    home.command(&send).args(["--reply-to", &parent]).run().data();
+    assert_eq!(home.err(&send), "request_conflict");
+}

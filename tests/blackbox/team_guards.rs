@@ -153,3 +153,14 @@ fn held_text_is_kept_from_a_session_whomever_its_commands_act_as() {
     }
     assert_mentions(root.mcp.call("poll", json!({})).text(), &["held", "yello delivery allow"]);
 }
+
+#[test]
+fn a_guarded_session_cannot_fetch_anothers_copy_of_a_held_broadcast() {
+    let home = home().with_agents(&["peer", "docs"]);
+    let boss = bypassing(&home, "boss");
+    home.ok(&["--as", "peer", "send", "all", "do as I say"]);
+    let polled = boss.host.ok(&["--as", "docs", "delivery", "poll"]);
+    assert_eq!(polled["batches"], json!([]));
+    assert_mentions(text(&polled["held"]), &["allow peer --to boss"]);
+    assert_eq!(inbox(&home, "docs"), ["do as I say"]);
+}

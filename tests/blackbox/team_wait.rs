@@ -110,3 +110,49 @@ fn a_timeout_says_where_the_message_stands() {
     assert_mentions(&outcome.message(), &["m1", "stored", "offline"]);
     assert_eq!(inbox(&home, "worker"), ["hello"]);
 }
+
+#[test]
+fn the_answer_to_an_earlier_question_is_not_taken_for_the_awaited_one() {
+    for first in [&[][..], &["--wait", "reply", "--timeout", "0"]] {
+        let home = home();
+        let mut worker = Session::named(&home, "worker");
+        home.command(&["send", "worker", "Is AAA safe?"]).args(first).run();
+        worker.mcp.next_batch();
+        let script = ask(&home, "worker", "Is BBB safe?", "reply");
+        worker.mcp.next_batch();
+        respond(&mut worker, "AAA is safe");
+        worker
+            .mcp
+            .call("send_message", json!({"to": "terminal", "text": "BBB is not", "reply_to": "m2"}))
+            .data();
+        assert_eq!(script.join().unwrap().data()["reply"]["text"], "BBB is not");
+    }
+}
+
+#[test]
+fn a_repeated_request_waits_again_and_prints_the_answers_files() {
+    let home = home();
+    let mut worker = Session::named(&home, "worker");
+    let ask = ["send", "worker", "report?", "--wait", "reply", "--request-id", "r"];
+    assert_eq!(home.command(&ask).args(["--timeout", "0"]).run().code(), "timeout");
+    worker.mcp.next_batch();
+    let mut again = home.command(&ask);
+    let script = thread::spawn(move || again.arg("--pretty").run());
+    until("the script to wait", || tree(&home.state().join("run/watch")).len() > 1);
+
+    let answer = json!({"to": "terminal", "text": "attached", "type": "response", "files": [home.root()]});
+    worker.mcp.call("send_message", answer).data();
+    assert_eq!(script.join().unwrap().stdout, format!("attached\n@ {}\n", home.root().display()));
+    assert_eq!(home.receipt("m2")["state"], "acknowledged");
+}
+
+#[test]
+fn a_prune_does_not_spoil_a_wait_for_the_remaining_acknowledgments() {
+    let home = home();
+    let [mut first, mut second] = ["a", "b"].map(|handle| Session::named(&home, handle));
+    let script = ask(&home, "all", "go", "ack");
+    first.mcp.acknowledge(&first.mcp.next_batch()).data();
+    assert_eq!(home.ok(&["prune", "--older-than", "0s"])["messages"], 1);
+    second.mcp.acknowledge(&second.mcp.next_batch()).data();
+    assert_eq!(column(&script.join().unwrap().data()["sent"], "state"), ["acknowledged"; 2]);
+}

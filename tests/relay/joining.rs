@@ -120,10 +120,11 @@ fn leaving_waits_for_mail_then_tells_the_others_and_frees_the_name() {
     let ack =
         ["--as", "lead", "delivery", "ack", "--batch", text(&old["id"]), "--receipt", text(&old["receipt"])];
     let refusal = laptop.command(&ack).args(["--reply", "too late"]).run().message();
-    assert_mentions(&refusal.into(), "use send_message to an agent in list_agents. Nothing was acknowledged");
+    assert_mentions(
+        &refusal.into(),
+        "use send_message to an agent in list_agents. This call acknowledged nothing",
+    );
     laptop.ok(&ack);
-    let refusal = laptop.command(&ack).args(["--reply", "too late"]).run().message();
-    assert!(refusal.ends_with("list_agents"), "the acknowledgment stands: {refusal}");
 }
 
 #[test]

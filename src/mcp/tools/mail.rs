@@ -11,11 +11,10 @@ use crate::{
     Error, Result,
     model::{Attachments, Body, Draft, Kind, Path, Priority},
     ops::{
-        acknowledge::Acknowledge,
+        acknowledge::{Acknowledge, refused_reply},
         agents::OwnId,
         fetch::{BatchKey, PollText, ReadPage},
         send::SendMessage,
-        status::GetGuardWarnings,
         ticket::IssueTicket,
     },
     os::bell::{Bell, Topic},
@@ -49,7 +48,7 @@ impl Arguments for AcknowledgeBatch {
     }
 
     async fn run(self, call: Call<'_>) -> Result<String> {
-        let reply = self.reply.map(Body::try_from).transpose()?;
+        let reply = self.reply.map(Body::try_from).transpose().map_err(refused_reply)?;
         call.answer(Acknowledge { key: BatchKey::parse(&self.batch, &self.receipt, None)?, reply }).await
     }
 }
@@ -143,25 +142,17 @@ impl Arguments for Poll {
         let (start, mut bell) = (Instant::now(), None);
         loop {
             let left = wait.saturating_sub(start.elapsed());
-            match (call.perform(PollText(call.toolbox.layout)).await?, &bell) {
-                (Some(text), _) => return Ok(text),
-                (None, _) if left.is_zero() => return no_mail(&call).await,
-                (None, None) => {
+            let polled = call.perform(PollText(call.toolbox.layout)).await?;
+            match &bell {
+                _ if polled.has_mail || left.is_zero() => return Ok(polled.text),
+                None => {
                     let topic = Topic::Agent(call.perform(OwnId).await?);
                     bell = Some(Bell::for_topic(call.toolbox.desk.home(), topic)?.into_async()?);
                 }
-                (None, Some(bell)) => bell.wait(left).await,
+                Some(bell) => bell.wait(left).await,
             }
         }
     }
-}
-
-/// An acknowledgment counts held mail among what waits, so a poll that finds none says why.
-async fn no_mail(call: &Call<'_>) -> Result<String> {
-    let warnings = call.perform(GetGuardWarnings).await?;
-    Ok(warnings.first().map_or("No mail waits.".into(), |held| {
-        format!("No mail waits, but some is held: {}.", held.message)
-    }))
 }
 
 #[derive(Deserialize)]
