@@ -2,7 +2,7 @@
 
 use std::{io, path::PathBuf};
 
-use crate::model::{BatchId, Body, ChatId, Handle, MessageId, SessionKey};
+use crate::model::{BatchId, Body, ChatId, Handle, MessageId, SessionKey, relay::Dismissal};
 
 /// A result with Yello's error.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -111,11 +111,31 @@ pub enum Error {
     #[error("this was written but the disk did not confirm it ({0}); repeat it, with the same request id")]
     SyncFailed(#[source] io::Error),
 
+    #[error("this machine is in no relay; run `yello relay init` or `yello relay join`")]
+    RelayNotJoined,
+    /// Its code is the reason's.
+    #[error("{}", .0.explain())]
+    RelayDismissed(Dismissal),
+
+    /// The host has no such conversation.
+    #[error("{0}")]
+    UnknownConversation(String),
+    /// DSH certainly did not act on the call.
+    #[error("{0}")]
+    DshRefused(String),
+    #[error("DSH has not loaded Yello's extension; run `yello setup dsh`")]
+    DshExtensionMissing,
+    /// Nothing is known of whether DSH acted on what it was sent.
+    #[error("cannot reach DSH ({0}); is `dsh web` running?")]
+    DshUnreachable(String),
+    #[error("DSH gave an unexpected answer ({0}); Yello knows DSH 0.2.1")]
+    DshProtocol(String),
+
     #[error("{0}")]
     SetupFailed(String),
     #[error("cannot {action}: {source}")]
     Io { action: String, source: io::Error },
-    /// A failure that belongs to one host or add-on, which names the code.
+    /// A failure that belongs to one host or add-on, which names the code. No code branches on it.
     #[error("{message}")]
     Other { code: String, message: String },
 }
@@ -125,6 +145,7 @@ impl Error {
     pub fn code(&self) -> &str {
         match self {
             Self::Other { code, .. } => code,
+            Self::RelayDismissed(why) => why.into(),
             _ => self.into(),
         }
     }

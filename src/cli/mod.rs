@@ -197,7 +197,7 @@ fn parse() -> Result<(Cli, String), clap::Error> {
         let advice = "`yello mcp` is a session of its own; name its agent with --as";
         return Err(clap::Error::raw(ErrorKind::ArgumentConflict, advice));
     }
-    if let Command::Send(send) = &cli.command {
+    if let Command::Send(send) | Command::Talk(talk::Command::Send(send)) = &cli.command {
         send.check_text()?;
     }
     Ok((cli, command_name(&matches)))

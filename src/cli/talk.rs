@@ -1,16 +1,12 @@
 //! `yello talk`.
 
-use std::{
-    ffi::OsString,
-    io::{self, BufRead, Read},
-    path::PathBuf,
-};
+use std::io::{self, BufRead, Read};
 
 use clap::{ArgAction, Subcommand};
 use serde::Serialize;
 
 use super::{
-    Shell, Show, input,
+    Shell, Show, input, send,
     show::{cell, fields, is, lines, maybe, table},
 };
 use crate::{
@@ -21,13 +17,12 @@ use crate::{
         talk::{Answered, Asker, Listing, Questions, Reading, Traffic, Workspaces},
     },
     model::{
-        Attachments, Draft, SessionKey,
+        SessionKey,
         talk::{Answer, TalkHost, TalkState},
         text,
     },
     ops::{
         Engine,
-        send::SendMessage,
         talk::{Bound, Control, Follow, Passage, Recipient},
     },
 };
@@ -77,23 +72,8 @@ pub(super) enum Command {
         #[arg(long, value_name = "BOOL", default_value_t = true, action = ArgAction::Set)]
         auto_return: bool,
     },
-    /// Send a task
-    Send {
-        /// An alias
-        to: String,
-        /// The task
-        #[arg(required_unless_present = "file", conflicts_with = "file", allow_hyphen_values = true)]
-        text: Option<OsString>,
-        /// Read the task from this file, or from stdin if `-`
-        #[arg(long, value_name = "PATH")]
-        file: Option<PathBuf>,
-        /// Pass an existing file by its absolute path; up to 30
-        #[arg(long, value_name = "PATH")]
-        attach: Vec<String>,
-        /// Makes the send safe to repeat
-        #[arg(long, value_name = "ID")]
-        request_id: Option<String>,
-    },
+    /// Send a task; the same as `yello send`
+    Send(send::Send),
     /// Show a bound conversation's recent messages, status and questions
     Read {
         /// Its alias
@@ -168,11 +148,7 @@ impl Command {
                     asker.create(&alias, workspace.as_deref(), cwd.as_deref(), returns).await
                 })
             }
-            Self::Send { to, text, file, attach, request_id } => {
-                let text = input::body(text, file)?.ok_or(Error::EmptyMessage)?;
-                let draft = Draft { files: Attachments(attach), ..Draft::new(text) };
-                shell.report(SendMessage { to, draft, request_id })
-            }
+            Self::Send(send) => send.run(&mut shell),
             Self::Read { alias } => shell.ask(async |asker| asker.read(alias, usize::MAX).await),
             Self::Follow { alias, reply_to, enabled } => shell
                 .report(Follow { alias, returns: Recipient::new(enabled, reply_to.filter(|_| enabled))? }),

@@ -3,7 +3,6 @@
 use std::{
     ffi::OsStr,
     fs,
-    io::Write,
     path::{Path, PathBuf},
     process::{Command, Stdio},
 };
@@ -12,7 +11,7 @@ use serde::Serialize;
 
 use crate::{
     Error, Result,
-    os::{Home, create_private_dir},
+    os::{Home, file::replace_file},
 };
 
 /// How Yello is installed into one host.
@@ -70,18 +69,6 @@ pub fn directory(home: &Home, host: &str) -> PathBuf {
 /// Writes `files` under `root`. Each appears whole, since a running host may be reading them.
 pub fn unpack(root: &Path, files: &[Embedded]) -> Result<()> {
     files.iter().try_for_each(|(path, text)| replace_file(&root.join(path), text))
-}
-
-/// Gives a file new contents in one step.
-pub fn replace_file(path: &Path, text: &str) -> Result<()> {
-    let write = || {
-        let directory = path.parent().unwrap_or(path);
-        create_private_dir(directory)?;
-        let mut file = tempfile::NamedTempFile::new_in(directory)?;
-        file.write_all(text.as_bytes())?;
-        file.persist(path).map(drop).map_err(|failure| failure.error)
-    };
-    write().map_err(Error::io(format!("write {}", path.display())))
 }
 
 /// Whether the files under `root` are those of this binary.

@@ -81,6 +81,7 @@ fn reply(text: Body, batch: &Batch, actor: &Actor, cx: &Context<'_>) -> Result<S
     {
         return cx.sent(earlier);
     }
+    cx.refuse_answer_by_mail(batch.sender, &parent)?;
     let draft = Draft { kind: Kind::Response, reply_to: Some(parent.id), ..Draft::new(text) };
     cx.post(&actor.mailbox, &cx.mailbox(batch.sender)?, &draft, Lineage::after(&parent, cx.now))
 }

@@ -1,6 +1,7 @@
 //! What Yello needs from the operating system: its directories, doorbells and other processes.
 
 pub mod bell;
+pub mod file;
 pub mod health;
 mod home;
 pub mod log;

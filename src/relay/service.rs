@@ -17,7 +17,7 @@ use crate::{
     model::relay::Membership,
     ops::{
         Caller, Engine, Operation,
-        relay::{Collect, Collected, Connected, GetMembership, Published, Receive, not_joined},
+        relay::{Collect, Collected, Connected, GetMembership, Published, Receive},
     },
     os::{
         Home,
@@ -155,7 +155,7 @@ impl Relay {
 
     /// Fails if it has been deleted, since using it would make it anew.
     fn home(&self) -> Result<&Home> {
-        self.lock.is_in_place().then(|| self.desk.home()).ok_or_else(not_joined)
+        self.lock.is_in_place().then(|| self.desk.home()).ok_or(Error::RelayNotJoined)
     }
 
     async fn perform<O: Operation<Output: Send> + Send + 'static>(&self, operation: O) -> Result<O::Output> {

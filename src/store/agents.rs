@@ -55,6 +55,15 @@ impl Tx<'_> {
         self.rows(select!("WHERE kind <> 'builtin' ORDER BY handle COLLATE NOCASE"), [], agent)
     }
 
+    /// The persistent ones, and the others that have a seat, by handle. None is built in.
+    pub fn persistent_or_seated_agents(&self) -> Result<Vec<Agent>> {
+        let sql = select!(
+            "WHERE kind = 'persistent' OR (kind <> 'builtin' AND id IN (SELECT agent FROM seat))
+             ORDER BY handle COLLATE NOCASE"
+        );
+        self.rows(sql, [], agent)
+    }
+
     pub fn handles(&self) -> Result<Vec<Handle>> {
         self.values("SELECT handle FROM name WHERE handle NOT LIKE '#%'", [])
     }

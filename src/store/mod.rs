@@ -10,6 +10,7 @@ mod bindings;
 mod history;
 mod index;
 mod lanes;
+mod marks;
 mod messages;
 mod migrate;
 mod prune;

@@ -9,6 +9,7 @@ mod codex;
 mod config;
 mod delivery;
 mod docs;
+mod dsh;
 #[cfg(target_os = "linux")]
 mod durability;
 mod field_reports;

@@ -1,6 +1,7 @@
 //! Delegation, as far as it goes with no DSH. `tests/hosts` has the rest.
 
 use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
 
 use serde_json::json;
 use yello_testkit::{Home, Run};
@@ -93,4 +94,27 @@ fn a_saved_claude_conversation_is_bound_paused_and_completed() {
 
     home.ok(&["talk", "delivery-control", "peer", "completed"]);
     assert_eq!(home.err(&["talk", "send", "peer", "more"]), "conversation_completed");
+}
+
+#[test]
+fn set_up_writes_through_a_dangling_link_and_keeps_the_files_mode() {
+    let home = home();
+    let (link, file) =
+        (home.root().join(".dsh/profiles/web/cordis.patch.yml"), home.root().join(".dsh/mine.yml"));
+    fs::create_dir_all(link.parent().unwrap()).unwrap();
+    symlink("../../mine.yml", &link).unwrap();
+    home.ok(&["setup", "dsh"]);
+    assert_mentions(&fs::read_to_string(&file).unwrap(), &["yello-extension"]);
+
+    fs::set_permissions(&file, PermissionsExt::from_mode(0o664)).unwrap();
+    home.ok(&["setup", "dsh", "--remove"]);
+    assert_eq!(fs::read_to_string(&file).unwrap(), "[]\n");
+    assert_eq!((link.is_symlink(), file.metadata().unwrap().permissions().mode() & 0o777), (true, 0o664));
+}
+
+#[test]
+fn a_mistyped_option_is_not_sent_as_a_task() {
+    let home = home().with_agents(&["bob"]);
+    assert_eq!(home.run(&["talk", "send", "bob", "--dry-run"]).status.code(), Some(2));
+    assert_eq!(home.ok(&["talk", "send", "bob", "--", "--dry-run"])["sent"][0]["id"], "m1");
 }

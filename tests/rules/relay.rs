@@ -345,7 +345,7 @@ fn a_revoked_machine_that_missed_the_word_is_told_again_when_it_speaks_but_not_e
     world.pass(20);
     let posts = world.publish(A);
     world.deliver(posts);
-    assert_eq!(world.perform(B, Survey).unwrap().state, "revoked");
+    assert_eq!(serde_json::json!(world.perform(B, Survey).unwrap().state), "revoked");
     world.pass(60);
     assert!(world.publish(A).is_empty());
 }

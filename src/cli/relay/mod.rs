@@ -250,7 +250,7 @@ fn serve(mut shell: Shell, on_demand: bool) -> Result<()> {
 /// None if there is none, or it has been ended.
 fn membership(shell: &mut Shell) -> Result<Option<Membership>> {
     match shell.perform(GetMembership) {
-        Err(Error::Other { .. }) => Ok(None),
+        Err(Error::RelayNotJoined | Error::RelayDismissed(_)) => Ok(None),
         found => found.map(Some),
     }
 }

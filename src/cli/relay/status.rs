@@ -5,12 +5,12 @@ use std::time::Duration;
 use serde::Serialize;
 
 use crate::{
-    Result,
+    Error, Result,
     cli::{Shell, Show, show},
     hosts::setup::Check,
     ops::{
         Caller, Engine,
-        relay::{Overview, Survey, not_joined},
+        relay::{Overview, Standing, Survey},
     },
     os::{
         bell::Topic,
@@ -45,7 +45,7 @@ fn status(engine: &mut Engine) -> Result<Option<Status>> {
 }
 
 pub(super) fn print(shell: &mut Shell) -> Result<()> {
-    let status = status(&mut shell.engine)?.ok_or_else(not_joined)?;
+    let status = status(&mut shell.engine)?.ok_or(Error::RelayNotJoined)?;
     shell.print(&status)
 }
 
@@ -64,7 +64,7 @@ impl Status {
             _ if !running => Some("the relay is not running; start `yello relay run`"),
             (_, Some(fault)) => Some(fault),
             _ if !vitals.connected => Some("the relay has not reached the server yet; check the network"),
-            _ if overview.state == "joining" => {
+            _ if overview.state == Standing::Joining => {
                 Some("the founder has yet to admit this machine; bring it online")
             }
             _ => None,

@@ -11,13 +11,6 @@ use super::{
 };
 use crate::{Error, Result, hosts::json, os::Home};
 
-/// The code of a call that DSH certainly did not act on.
-pub const REFUSED: &str = "dsh_refused";
-/// The same, because it has no such conversation.
-pub const UNKNOWN_CONVERSATION: &str = "unknown_conversation";
-/// The same, because the method is the extension's.
-pub const EXTENSION_MISSING: &str = "dsh_extension_missing";
-
 /// The DSH that has left its login in a home. Each use reads that anew, so a restart is followed.
 #[derive(Clone, Debug)]
 pub struct Client {
@@ -47,10 +40,10 @@ impl From<Refusal> for Error {
     fn from(Refusal { code, message }: Refusal) -> Self {
         let message = format!("{message} ({code})");
         match code.as_str() {
-            "session/not-found" => Self::other(UNKNOWN_CONVERSATION, message),
+            "session/not-found" => Self::UnknownConversation(message),
             // It is starting or stopping.
             "gateway/service-unavailable" | "gateway/invocation-unavailable" => unreachable(message),
-            _ => Self::other(REFUSED, message),
+            _ => Self::DshRefused(message),
         }
     }
 }
@@ -81,12 +74,11 @@ impl Client {
         let response = self.logged_in(post).await?;
         match response.status() {
             StatusCode::NOT_FOUND if method.starts_with("yello/") => {
-                let message = "DSH has not loaded Yello's extension; run `yello setup dsh`";
-                return Err(Error::other(EXTENSION_MISSING, message));
+                return Err(Error::DshExtensionMissing);
             }
             StatusCode::OK => {}
             status if status.is_client_error() && status != StatusCode::NOT_FOUND => {
-                return Err(Error::other(REFUSED, format!("DSH answered {method} with {status}")));
+                return Err(Error::DshRefused(format!("DSH answered {method} with {status}")));
             }
             status => return Err(unexpected(format_args!("{status} for {method}"))),
         }

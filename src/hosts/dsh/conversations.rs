@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 
 use super::{
     Client,
-    client::UNKNOWN_CONVERSATION,
     log::{self, Page},
 };
 use crate::{
@@ -133,9 +132,7 @@ impl Client {
     pub(super) async fn projections(&self, conversation: &SessionKey) -> Result<Projections> {
         let found: Option<_> =
             self.request("session/projections", json!({ "sessionId": conversation })).await?;
-        found.ok_or_else(|| {
-            Error::other(UNKNOWN_CONVERSATION, format!("DSH has no conversation {conversation}"))
-        })
+        found.ok_or_else(|| Error::UnknownConversation(format!("DSH has no conversation {conversation}")))
     }
 
     /// Starts a turn with the task. DSH shows it as the user's, so its first line says whose it is.

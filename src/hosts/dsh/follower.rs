@@ -6,7 +6,6 @@ use tokio::time::Instant;
 
 use super::{
     Client,
-    client::{REFUSED, UNKNOWN_CONVERSATION},
     log::{Event, Page, Reader},
     mux::Mux,
 };
@@ -52,7 +51,7 @@ pub enum Sight {
     Awaited,
     /// Every event up to this one has been dealt with.
     Through(i64),
-    /// DSH could not open it just now. It is asked again, and tasks wait.
+    /// DSH failed a call about it just now. It is opened again, and tasks wait.
     Failed,
     /// DSH has no such conversation.
     Gone,
@@ -104,11 +103,27 @@ impl Follower {
     }
 
     /// Notes that DSH did not open the log, which must not hold up the other conversations.
-    pub async fn fail(&mut self, error: &Error, link: &Link) -> Result<()> {
-        (self.sight, self.settle_at) = match error.code() {
-            UNKNOWN_CONVERSATION => (Sight::Gone, None),
-            _ => (Sight::Failed, Some(Instant::now() + REOPEN)),
-        };
+    pub async fn fail_to_open(&mut self, error: &Error, link: &Link) -> Result<()> {
+        if let Error::UnknownConversation(_) = error {
+            self.sight = Sight::Gone;
+            return link.perform(NoteError { agent: self.agent, error: error.to_string() }).await;
+        }
+        self.start_over(error, link).await
+    }
+
+    /// Keeps to this conversation a failure of a call about it. Any other ends the connection.
+    pub async fn contain(&mut self, outcome: Result<()>, mux: &Mux, link: &Link) -> Result<()> {
+        match outcome {
+            Err(error) if is_refusal(&error) || matches!(error, Error::DshProtocol(_)) => {
+                mux.unfollow(&self.conversation);
+                self.start_over(&error, link).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn start_over(&mut self, error: &Error, link: &Link) -> Result<()> {
+        (self.sight, self.settle_at) = (Sight::Failed, Some(Instant::now() + REOPEN));
         link.perform(NoteError { agent: self.agent, error: error.to_string() }).await
     }
 
@@ -136,7 +151,7 @@ impl Follower {
     /// Does what the store asks for and DSH's state allows. Each change to the store rings again.
     pub async fn tend(&mut self, duty: &Duty, mux: &Mux, link: &Link) -> Result<()> {
         if self.sight == Sight::Failed && self.settle_at.take_if(|at| *at <= Instant::now()).is_some() {
-            self.sight = Sight::Awaited;
+            *self = Self::new(&duty.binding);
             mux.follow(&self.conversation);
         }
         if matches!(self.sight, Sight::Awaited | Sight::Failed) {
@@ -164,7 +179,7 @@ impl Follower {
         }
     }
 
-    /// A failure that leaves the task's fate open ends the connection, and the task stays `unknown`.
+    /// A failure that leaves the task's fate open has the log read again, and the task stays `unknown`.
     async fn send_next(&mut self, link: &Link) -> Result<()> {
         let Some(task) = link.perform(TakeTask(self.agent)).await? else { return Ok(()) };
         if self.sight == Sight::Gone {
@@ -211,5 +226,5 @@ impl Follower {
 }
 
 fn is_refusal(error: &Error) -> bool {
-    [REFUSED, UNKNOWN_CONVERSATION].contains(&error.code())
+    matches!(error, Error::DshRefused(_) | Error::UnknownConversation(_))
 }

@@ -119,7 +119,8 @@ impl Connection {
                     if std::mem::replace(&mut follower.route, duty.binding.route) != duty.binding.route {
                         follower.report(&self.prompts, &self.link).await?;
                     }
-                    follower.tend(duty, &self.mux, &self.link).await?;
+                    let tended = follower.tend(duty, &self.mux, &self.link).await;
+                    follower.contain(tended, &self.mux, &self.link).await?;
                 }
                 None => {
                     self.mux.follow(conversation);
@@ -137,7 +138,7 @@ impl Connection {
 
     /// Returns whether there may now be something to do.
     async fn receive(&mut self, frame: Frame) -> Result<bool> {
-        let Self { link, followers, prompts, .. } = self;
+        let Self { link, mux, followers, prompts } = self;
         let (conversation, frame) = match frame {
             Frame::Item { value: Item::Waterfall(asked), .. } => {
                 let conversation = asked.agent_id.clone();
@@ -160,12 +161,19 @@ impl Connection {
         };
         match frame {
             None => {}
-            Some(Ok(Item::Snapshot { cursor, page })) => follower.catch_up(page, cursor, link).await?,
+            // It was on its way when the stream was closed.
+            Some(_) if follower.sight == Sight::Failed => return Ok(false),
+            Some(Ok(Item::Snapshot { cursor, page })) => {
+                let caught_up = follower.catch_up(page, cursor, link).await;
+                follower.contain(caught_up, mux, link).await?;
+            }
             Some(Ok(Item::Event { event })) if follower.sight != Sight::Awaited => {
                 return follower.read(&event, link).await;
             }
             Some(Ok(_)) => return Ok(false),
-            Some(Err(error)) if follower.sight == Sight::Awaited => follower.fail(&error, link).await?,
+            Some(Err(error)) if follower.sight == Sight::Awaited => {
+                follower.fail_to_open(&error, link).await?
+            }
             Some(Err(error)) => return Err(error),
         }
         follower.report(prompts, link).await.map(|()| true)

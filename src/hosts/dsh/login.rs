@@ -9,9 +9,8 @@ use url::{Position, Url};
 use super::{http::Origin, unreachable};
 use crate::{
     Error, Result,
-    hosts::setup::replace_file,
     model::{Timestamp, text},
-    os::{self, Home},
+    os::{self, Home, file::replace_file},
 };
 
 const RENEW_WITHIN: Duration = Duration::from_secs(12 * 60 * 60);

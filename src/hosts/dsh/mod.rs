@@ -16,7 +16,7 @@ mod prompts;
 mod setup;
 mod shift;
 
-pub use client::{Client, EXTENSION_MISSING};
+pub use client::Client;
 pub use conversations::Workspace;
 pub use login::log_in;
 pub use setup::INTEGRATION;
@@ -24,13 +24,10 @@ pub use shift::{forward, stand_by, summon};
 
 use crate::Error;
 
-const UNREACHABLE: &str = "dsh_unreachable";
-
-/// Nothing is known of whether DSH acted on what it was sent.
-fn unreachable(why: impl std::fmt::Display) -> Error {
-    Error::other(UNREACHABLE, format!("cannot reach DSH ({why}); is `dsh web` running?"))
+fn unreachable(why: impl ToString) -> Error {
+    Error::DshUnreachable(why.to_string())
 }
 
-fn unexpected(what: impl std::fmt::Display) -> Error {
-    Error::other("dsh_protocol", format!("DSH gave an unexpected answer ({what}); Yello knows DSH 0.2.1"))
+fn unexpected(what: impl ToString) -> Error {
+    Error::DshProtocol(what.to_string())
 }

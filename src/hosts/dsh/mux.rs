@@ -112,6 +112,11 @@ impl Mux {
         self.open(&conversation.0, "session/follow", json!({ "request": request }));
     }
 
+    /// Closes a conversation's log, if it is open.
+    pub fn unfollow(&self, conversation: &SessionKey) {
+        let _ = self.outgoing.send(json!({ "type": "cancel", "streamId": conversation }));
+    }
+
     /// The next frame of any stream. Cancel-safe.
     pub async fn next(&mut self) -> Result<Frame> {
         match self.incoming.recv().await.unwrap_or_else(|| Err(unreachable("the connection closed")))? {

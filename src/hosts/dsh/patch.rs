@@ -17,21 +17,49 @@ pub fn row(url: &str, directory: &str) -> String {
 
 /// Whether the file has a row of ours.
 pub fn has_row(file: &str) -> bool {
-    file.lines().any(names_us)
+    match split(file) {
+        Ok((_, rows)) => rows.iter().any(|row| is_ours(row)),
+        Err(_) => is_ours(file),
+    }
 }
 
 /// The file with `row` in place of any row of ours, or with none. The error says why that cannot be done.
 pub fn edit(file: &str, row: Option<&str>) -> Result<String, &'static str> {
+    let (head, mut rows) = split(file)?;
+    let indent = rows.first().map(|first| indent_of(first).to_owned()).unwrap_or_default();
+    // Rows apply in order, so ours must come before any with which the user changes it.
+    let place = rows.iter().position(|row| names_us(row)).unwrap_or(rows.len());
+    for ours in rows.iter_mut().filter(|row| is_ours(row)) {
+        if ids(ours).len() > 1 {
+            return Err("Yello's entry shares a row with another");
+        }
+        *ours = ours.split_inclusive('\n').filter(|line| is_filler(line)).collect();
+    }
+
+    let is_empty = rows.iter().all(|row| row.lines().all(is_filler));
+    let (before, after) = rows.split_at(if row.is_some() { place } else { rows.len() });
+    let mut edited = format!("{head}{}", before.concat());
+    let newline = if file.contains("\r\n") { "\r\n" } else { "\n" };
+    for line in row.or(is_empty.then_some(EMPTY)).unwrap_or_default().lines() {
+        if !text::without_bom(&edited).is_empty() && !edited.ends_with('\n') {
+            edited.push_str(newline);
+        }
+        edited.extend([&indent, line, newline]);
+    }
+    Ok(edited + &after.concat())
+}
+
+/// What comes before the list, and each row with the comments that follow it.
+fn split(file: &str) -> Result<(&str, Vec<String>), &'static str> {
     let source = text::without_bom(file);
-    let head: usize = source.split_inclusive('\n').take_while(|line| is_filler(line)).map(str::len).sum();
-    let (head, list) = source.split_at(head);
+    let filler: usize = source.split_inclusive('\n').take_while(|line| is_filler(line)).map(str::len).sum();
+    let (head, list) = file.split_at(file.len() - source.len() + filler);
     let list = if list.trim_start().starts_with('[') { as_block(list)? } else { list.to_owned() };
-    let indent = &list[..list.len() - list.trim_start_matches(' ').len()];
 
     let mut rows: Vec<String> = Vec::new();
     for line in list.split_inclusive('\n') {
         let starts_a_row = line
-            .strip_prefix(indent)
+            .strip_prefix(indent_of(&list))
             .is_some_and(|rest| rest.split_whitespace().next() == Some("-") && rest.starts_with('-'));
         match rows.last_mut() {
             Some(last) if !starts_a_row && (is_filler(line) || line.starts_with(' ')) => last.push_str(line),
@@ -39,23 +67,11 @@ pub fn edit(file: &str, row: Option<&str>) -> Result<String, &'static str> {
             _ => return Err("it is not one YAML list"),
         }
     }
-    for ours in rows.iter_mut().filter(|row| has_row(row)) {
-        if ours.matches("id:").count() + ours.matches("\"id\":").count() > 1 {
-            return Err("Yello's entry shares a row with another");
-        }
-        *ours = ours.split_inclusive('\n').filter(|line| is_filler(line)).collect();
-    }
+    Ok((head, rows))
+}
 
-    let mut edited = format!("{}{head}{}", &file[..file.len() - source.len()], rows.concat());
-    let newline = if file.contains("\r\n") { "\r\n" } else { "\n" };
-    let is_empty = rows.iter().all(|row| row.lines().all(is_filler));
-    for line in row.or(is_empty.then_some(EMPTY)).unwrap_or_default().lines() {
-        if !text::without_bom(&edited).is_empty() && !edited.ends_with('\n') {
-            edited.push_str(newline);
-        }
-        edited.extend([indent, line, newline]);
-    }
-    Ok(edited)
+fn indent_of(text: &str) -> &str {
+    &text[..text.len() - text.trim_start_matches(' ').len()]
 }
 
 /// DSH writes a new file as `[]`, after which no row may follow.
@@ -70,9 +86,32 @@ fn is_filler(line: &str) -> bool {
     matches!(line.trim(), "" | "---") || line.trim_start().starts_with('#')
 }
 
-fn names_us(line: &str) -> bool {
-    !is_filler(line)
-        && line.split(|c: char| c.is_whitespace() || "\"',{}:".contains(c)).any(|word| word == ID)
+/// A row that names the extension without inserting it is the user's, such as one that disables it.
+fn is_ours(row: &str) -> bool {
+    names_us(row) && row.lines().flat_map(scalars).any(|word| word == "insert")
+}
+
+fn names_us(row: &str) -> bool {
+    ids(row).contains(&ID)
+}
+
+fn ids(row: &str) -> Vec<&str> {
+    let words: Vec<_> = row.lines().flat_map(scalars).collect();
+    words.array_windows().filter_map(|&[key, value]| (key == "id").then_some(value)).collect()
+}
+
+/// A line's words up to its comment. What is in quotes is one word.
+fn scalars(mut line: &str) -> impl Iterator<Item = &str> {
+    let separates = |c: char| c.is_whitespace() || ",:[]{}".contains(c);
+    std::iter::from_fn(move || {
+        let rest = line.trim_start_matches(separates);
+        let word;
+        (word, line) = match rest.chars().next().filter(|&first| first != '#')? {
+            quote @ ('"' | '\'') => rest[1..].split_once(quote).unwrap_or((rest, "")),
+            _ => rest.split_once(separates).unwrap_or((rest, "")),
+        };
+        Some(word)
+    })
 }
 
 #[cfg(test)]
@@ -81,7 +120,7 @@ mod tests {
 
     #[test]
     fn a_row_is_added_once_and_removed_again() {
-        let row = row("file:///a%20b/extension.mjs", "/a b: c");
+        let row = row("file:///a%20b/extension.mjs", "/a id: c");
         let indented: String = row.lines().map(|line| format!("  {line}\n")).collect();
         let other = "# mine\n- id: model\n  config: !!js ({ a: [] })\n\n# last\n";
         for (before, with, after) in [
@@ -101,6 +140,20 @@ mod tests {
             assert_eq!(edit(&with, Some(&row)).unwrap(), with);
             assert_eq!(edit(&with, None).unwrap(), after);
         }
+    }
+
+    #[test]
+    fn the_users_comments_and_changes_to_the_row_stay_after_it() {
+        let (old, new) = (row("file:///old", "/old"), row("file:///new", "/new"));
+        for theirs in
+            ["# - id: llm-pi-ai\n- id: a\n", "- id: yello-extension # not insert\n  disabled: true\n"]
+        {
+            assert_eq!(edit(&format!("{old}{theirs}"), Some(&new)).unwrap(), format!("{new}{theirs}"));
+            assert_eq!(edit(&format!("{old}{theirs}"), None).unwrap(), theirs);
+            assert!(!has_row(theirs));
+        }
+        let disabled = "- { id: 'yello-extension', disabled: true }\n";
+        assert_eq!(edit(disabled, Some(&new)).unwrap(), format!("{new}{disabled}"));
     }
 
     #[test]

@@ -7,14 +7,17 @@ use std::{
 
 use url::Url;
 
-use super::{Client, UNREACHABLE, login, patch};
+use super::{Client, login, patch};
 use crate::{
     Error, Result,
     config::Config,
     delivery::block_on,
     hosts::setup::{self, Check, Embedded, Integration, embed},
     model::text,
-    os::{self, Home, create_private_dir},
+    os::{
+        self, Home, create_private_dir,
+        file::{replace_file, rewrite_file},
+    },
 };
 
 /// DSH, for `yello setup` and `yello doctor`.
@@ -30,7 +33,7 @@ fn install(home: &Home) -> Result<String> {
     setup::unpack(&root, FILES)?;
     set_row(Some(&patch::row(url.as_str(), &home.talk().to_string_lossy())))?;
     if !is_on {
-        write(&home.config(), &with_talk_on(&read(&home.config())?))?;
+        rewrite_file(&home.config(), &with_talk_on(&read(&home.config())?))?;
     }
     Ok("start `dsh web` unless it is running, then a new session of your coding agent".into())
 }
@@ -63,7 +66,7 @@ fn diagnose(home: &Home) -> Vec<Check> {
     // A DSH that is not running is no fault, and its login cannot be checked.
     if login::url_file(home).exists() {
         let login = block_on(Client::new(home).workspaces()).map(drop);
-        if !login.as_ref().is_err_and(|error| error.code() == UNREACHABLE) {
+        if !matches!(login, Err(Error::DshUnreachable(_))) {
             checks.push(Check::new("dsh login", login));
         }
     }
@@ -88,9 +91,9 @@ fn set_row(row: Option<&str>) -> Result<()> {
         return Ok(());
     }
     if !before.is_empty() {
-        setup::replace_file(&path.with_extension("yml.yello-backup"), &before)?;
+        replace_file(&path.with_extension("yml.yello-backup"), &before)?;
     }
-    write(&path, &after)
+    rewrite_file(&path, &after)
 }
 
 /// Settings that are valid, and so name `talk` at most once, with that set and all else kept.
@@ -115,9 +118,4 @@ fn read(path: &Path) -> Result<String> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
         text => text.map_err(Error::io(format!("read {}", path.display()))),
     }
-}
-
-/// Writes through a link, as to a file that is kept with the user's dotfiles.
-fn write(path: &Path, text: &str) -> Result<()> {
-    setup::replace_file(&path.canonicalize().unwrap_or_else(|_| path.to_owned()), text)
 }

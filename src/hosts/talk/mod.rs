@@ -96,7 +96,7 @@ impl Asker<'_> {
         self.desk.perform(self.caller, CheckAlias { alias: alias.clone(), returns: returns.clone() }).await?;
         let known = match self.dsh().workspaces().await {
             // A directory is enough, and needs no extension.
-            Err(error) if name.is_none() && error.code() == dsh::EXTENSION_MISSING => Vec::new(),
+            Err(Error::DshExtensionMissing) if name.is_none() => Vec::new(),
             known => known?,
         };
         let chosen = choose(&known, name, cwd.as_deref())?;

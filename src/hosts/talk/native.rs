@@ -47,7 +47,7 @@ impl Asker<'_> {
         let (all, trouble) = self.conversations(host, Some(near)).await?;
         all.into_iter().find(|conversation| conversation.id == *id).ok_or_else(|| {
             let message = format!("{host} has no conversation with the id {id} in {near}; see talk_list");
-            trouble.unwrap_or_else(|| Error::other("unknown_conversation", message))
+            trouble.unwrap_or(Error::UnknownConversation(message))
         })
     }
 

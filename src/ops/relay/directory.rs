@@ -17,13 +17,10 @@ const MAX_BYTES: usize = 250_000;
 impl Context<'_> {
     /// The terminal, the persistent agents and those in a session, as far as they fit.
     pub(super) fn directory(&self) -> Result<Vec<Listing>> {
-        let seated: Vec<_> = self.tx.seats()?.into_iter().filter_map(|seat| seat.agent).collect();
+        let agents =
+            [self.tx.agent(AgentId::TERMINAL)?].into_iter().chain(self.tx.persistent_or_seated_agents()?);
         let mut directory = Vec::new();
-        for agent in [self.tx.agent(AgentId::TERMINAL)?].into_iter().chain(self.tx.agents()?) {
-            let lasting = matches!(agent.kind, AgentKind::Persistent | AgentKind::Builtin);
-            if !agent.is_open_to_all() || (!lasting && !seated.contains(&agent.id)) {
-                continue;
-            }
+        for agent in agents.filter(Agent::is_open_to_all) {
             let mailbox = self.mailbox_of(agent)?;
             let presence = mailbox.presence(self.now);
             let Agent { id, handle, kind, host, role, status, summary, .. } = mailbox.agent;

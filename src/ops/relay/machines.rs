@@ -29,10 +29,7 @@ impl Operation for Revoke {
             cx.tx.machines()?.into_iter().filter(|it| it.name == name && it.state != MachineState::Refused);
         match named.max_by_key(Machine::is_member) {
             _ if name == membership.name => {
-                return Err(Error::other(
-                    "invalid_argument",
-                    "that is this machine; use `yello relay leave`",
-                ));
+                return Err(Error::InvalidArgument("that is this machine; use `yello relay leave`".into()));
             }
             None => {
                 let message = format!("no machine is called {name}; `yello relay status` lists them");

@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use super::{Post, not_joined};
+use super::Post;
 use crate::{
     Error, Result,
     model::{
         Timestamp,
         relay::{
-            Endpoint, Invitation, Invite, Machine, MachineName, MachineState, Membership, Payload, Phase,
-            PublicKey, Secret, Seq, Shipment,
+            Dismissal, Endpoint, Invitation, Invite, Machine, MachineName, MachineState, Membership, Payload,
+            Phase, PublicKey, Secret, Seq, Shipment,
         },
     },
     ops::{Access, Context, Operation},
@@ -170,7 +170,7 @@ impl Operation for Leave {
     const ACCESS: Access = Access::Commit;
 
     fn run(self, cx: &Context<'_>) -> Result<Left> {
-        cx.tx.membership()?.ok_or_else(not_joined)?;
+        cx.tx.membership()?.ok_or(Error::RelayNotJoined)?;
         cx.report_changes()?;
         let mut posts = Vec::new();
         for mut machine in cx.members()? {
@@ -208,8 +208,7 @@ pub struct Overview {
     pub key: PublicKey,
     pub url: String,
     pub founder: bool,
-    /// `joining`, `member`, or why it is shut out.
-    pub state: &'static str,
+    pub state: Standing,
     /// What to do, if it is shut out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<&'static str>,
@@ -217,6 +216,16 @@ pub struct Overview {
     pub rejected: u64,
     pub last_rejection: Option<String>,
     pub repeated: u64,
+}
+
+/// A [`Phase`] without its secret, as one word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Joining,
+    Member,
+    #[serde(untagged)]
+    Dismissed(Dismissal),
 }
 
 /// Another machine.
@@ -260,9 +269,9 @@ impl Context<'_> {
             }
         }
         let (state, reason) = match own.phase {
-            Phase::Joining(_) => ("joining", None),
-            Phase::Member => ("member", None),
-            Phase::Dismissed(why) => (why.into(), Some(why.explain())),
+            Phase::Joining(_) => (Standing::Joining, None),
+            Phase::Member => (Standing::Member, None),
+            Phase::Dismissed(why) => (Standing::Dismissed(why), Some(why.explain())),
         };
         let Membership { name, key, founder, endpoint, rejected, last_rejection, repeated, .. } = own;
         let (url, founder) = (endpoint.url, key == founder);

@@ -15,7 +15,8 @@ mod reports;
 pub use inbox::{Arrival, Receive};
 pub use machines::Revoke;
 pub use membership::{
-    Enrol, GetMembership, HasJoined, Leave, Left, MachineView, MakeInvite, NewInvite, Overview, Survey,
+    Enrol, GetMembership, HasJoined, Leave, Left, MachineView, MakeInvite, NewInvite, Overview, Standing,
+    Survey,
 };
 pub use outbox::{Collect, Collected, Connected, Post, Published};
 
@@ -30,19 +31,11 @@ use crate::{
     store::Tray,
 };
 
-/// There is no relay to act on.
-pub fn not_joined() -> Error {
-    Error::other(
-        "relay_not_joined",
-        "this machine is in no relay; run `yello relay init` or `yello relay join`",
-    )
-}
-
 impl Context<'_> {
     /// The membership, unless there is none or it has been ended.
     fn membership(&self) -> Result<Membership> {
-        match self.tx.membership()?.ok_or_else(not_joined)? {
-            Membership { phase: Phase::Dismissed(why), .. } => Err(Error::other(why.into(), why.explain())),
+        match self.tx.membership()?.ok_or(Error::RelayNotJoined)? {
+            Membership { phase: Phase::Dismissed(why), .. } => Err(Error::RelayDismissed(why)),
             membership => Ok(membership),
         }
     }

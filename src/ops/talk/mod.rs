@@ -1,11 +1,13 @@
 //! Bound conversations: giving one an alias, routing what it returns, pausing and completing it.
 
+mod prompts;
 mod returns;
 mod tasks;
 mod view;
 
-pub use returns::{Hear, Prompts};
-pub use tasks::{Conclude, Duties, Duty, Fate, ForgoStops, NoteError, TakeTask, Watch};
+pub use prompts::Prompts;
+pub use returns::Hear;
+pub use tasks::{Conclude, Duties, Duty, Fate, ForgoStops, NoteError, SendTask, TakeTask, Watch};
 pub use view::{Bound, GetBound, OpenSessions, Outbox, Passage, Receipts};
 
 use super::{Access, Context, Operation, control::Action};
@@ -67,7 +69,7 @@ impl Operation for CheckAlias {
 
     fn run(self, cx: &Context<'_>) -> Result<()> {
         self.returns.find(cx)?;
-        cx.tx.agent_named(&self.alias.0)?.map_or(Ok(()), |other| Err(alias_taken(&other)))
+        cx.tx.agent_named(&self.alias.0)?.map_or(Ok(()), |other| Err(Error::AgentExists(other.handle)))
     }
 }
 
@@ -94,7 +96,7 @@ impl Operation for Bind {
         let kind = if host == Host::Dsh { AgentKind::Delegate } else { AgentKind::Persistent };
         let mut agent = match (own, named) {
             (own, Some(other)) if own.as_ref().is_none_or(|own| own.id != other.id) => {
-                return Err(alias_taken(&other));
+                return Err(Error::AgentExists(other.handle));
             }
             (Some(own), named) => match cx.tx.binding(own.id)? {
                 Some(binding) if named.is_some() => return cx.bound(&binding),
@@ -130,10 +132,6 @@ impl Operation for Bind {
         cx.reroute(&mut binding, &returns)?;
         cx.changed(&binding)
     }
-}
-
-fn alias_taken(other: &Agent) -> Error {
-    Error::other("agent_exists", format!("an agent is called {} already; choose another alias", other.handle))
 }
 
 /// Turns a delegate's return route on or off, or points it elsewhere.

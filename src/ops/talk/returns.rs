@@ -13,8 +13,8 @@ use std::{
 use crate::{
     Error, Result,
     model::{
-        AgentId, Attachments, Body, Draft, Kind, Lineage, Message, Outcome, Timestamp,
-        talk::{Approval, Binding, Ending, News, Prompt, TaskTag, Transcript},
+        AgentId, Attachments, Body, Draft, Kind, Lineage, Message, Outcome, Priority, Timestamp,
+        talk::{Binding, Ending, News, TaskTag, Transcript},
     },
     ops::{Access, Context, Operation, control::Action},
     os::{create_private_dir, private_file},
@@ -46,19 +46,20 @@ impl Operation for Hear {
             }
             News::Intervention { id, text } => {
                 let (key, text) = (format!("user:{id}"), &format!("The user wrote to DSH directly:\n{text}"));
-                cx.send_back(
-                    &mut binding,
-                    Return { key, at: self.at, kind: Kind::Status, text, task: None },
-                )?;
+                cx.send_back(&mut binding, Return::new(key, self.at, Kind::Status, text))?;
             }
             News::Ended { turn, began, ending } => {
                 let mut task = cx.task_of(&binding)?;
                 let done = task.take_if(|task| task.outcome == Some(Outcome::Observed));
-                if let Some((kind, text)) = report(ending, self.at, &binding, cx)? {
+                // Whoever paused it need not be woken to hear so, but a script may be waiting for the task.
+                let was_asked_for = ending == Ending::Stopped && binding.stopping;
+                if done.is_some() || !was_asked_for {
+                    let (kind, text) = report(ending, self.at, &binding, cx)?;
+                    let priority = if was_asked_for { Priority::Low } else { Priority::default() };
                     let key = format!("turn:{turn}:{}", began.0);
                     cx.send_back(
                         &mut binding,
-                        Return { key, at: self.at, kind, text: &text, task: done.as_ref() },
+                        Return { key, at: self.at, kind, priority, text: &text, task: done.as_ref() },
                     )?;
                 }
                 (binding.last_turn, binding.task) = (turn, task.map(|task| task.id));
@@ -71,18 +72,15 @@ impl Operation for Hear {
 }
 
 /// What to say of a turn's end. The user's Stop also pauses the delegate.
-fn report(
-    ending: Ending,
-    at: Timestamp,
-    binding: &Binding,
-    cx: &Context<'_>,
-) -> Result<Option<(Kind, String)>> {
-    Ok(Some(match ending {
+fn report(ending: Ending, at: Timestamp, binding: &Binding, cx: &Context<'_>) -> Result<(Kind, String)> {
+    Ok(match ending {
         Ending::Completed(reply) => (Kind::Response, reply),
         Ending::Failed(how) => {
             (Kind::Alert, format!("DSH's turn did not finish, and is not run again: {how}"))
         }
-        Ending::Stopped if binding.stopping => return Ok(None),
+        Ending::Stopped if binding.stopping => {
+            (Kind::Alert, "A pause stopped this task. It is not run again.".into())
+        }
         Ending::Stopped if at < binding.active_since => {
             (Kind::Alert, "The user stopped this turn in DSH.".into())
         }
@@ -92,54 +90,7 @@ fn report(
                         Make it active (talk_delivery_control) only if they ask you to.";
             (Kind::Alert, text.into())
         }
-    }))
-}
-
-/// Brings the return route up to date with all that a delegate now waits on.
-#[derive(Debug)]
-pub struct Prompts {
-    pub agent: AgentId,
-    pub open: Vec<Prompt>,
-}
-
-impl Operation for Prompts {
-    type Output = ();
-    const ACCESS: Access = Access::Bookkeep;
-
-    fn run(self, cx: &Context<'_>) -> Result<()> {
-        const PREFIX: &str = "prompt:";
-        let mut binding = cx.binding_of(self.agent)?;
-        // Each route is told of what is open, whatever became of the copy that an earlier one carried.
-        let since = binding.route.map(|route| route.since).unwrap_or_default();
-        let key = |prompt: &Prompt| format!("{PREFIX}{}:{}", prompt.id(), since.0);
-        for (asked, message) in cx.tx.unsent_requests(self.agent, PREFIX)? {
-            if self.open.iter().all(|prompt| key(prompt) != asked) {
-                cx.conclude(&cx.find_message(message)?, Some(Outcome::Cancelled))?;
-            }
-        }
-        for prompt in &self.open {
-            let (kind, text) = match prompt {
-                Prompt::Questions(asked) => {
-                    let head = format!("DSH asks, and waits for talk_answer with question={}", asked.id);
-                    (Kind::Question, format!("{head}\n{}", asked.lines().join("\n")))
-                }
-                Prompt::Approval(Approval { subject, reason, .. }) => {
-                    let reason = reason.as_deref().unwrap_or_default();
-                    (
-                        Kind::Alert,
-                        format!(
-                            "DSH waits for an approval that only the user can give, in DSH ({subject}). {reason}"
-                        ),
-                    )
-                }
-            };
-            cx.send_back(
-                &mut binding,
-                Return { key: key(prompt), at: cx.now, kind, text: text.trim_end(), task: None },
-            )?;
-        }
-        cx.tx.save_binding(&binding)
-    }
+    })
 }
 
 /// One thing to tell whoever has the return route.
@@ -149,21 +100,29 @@ pub(super) struct Return<'a> {
     /// When it happened.
     pub at: Timestamp,
     pub kind: Kind,
+    pub priority: Priority,
     pub text: &'a str,
     /// The task whose outcome it is. What happens on the way replies to none, since a script may
     /// be waiting for the reply.
     pub task: Option<&'a Message>,
 }
 
+impl<'a> Return<'a> {
+    /// One that wakes its recipient, and replies to no task.
+    pub fn new(key: String, at: Timestamp, kind: Kind, text: &'a str) -> Self {
+        Self { key, at, kind, priority: Priority::default(), text, task: None }
+    }
+}
+
 impl Context<'_> {
     /// Sends it down the return route, unless there is none or it has gone before.
     pub(super) fn send_back(&self, binding: &mut Binding, what: Return<'_>) -> Result<()> {
-        let Return { key, at, kind, text, task } = what;
+        let Return { key, at, kind, priority, text, task } = what;
         let Some(route) = binding.route.filter(|route| route.since <= at) else { return Ok(()) };
         if self.tx.request(binding.agent, &key)?.is_some() {
             return Ok(());
         }
-        let draft = Draft { kind, reply_to: task.map(|task| task.id), ..self.draft_of(text)? };
+        let draft = Draft { kind, priority, reply_to: task.map(|task| task.id), ..self.draft_of(text)? };
         let lineage = task.map(|task| Lineage::after(task, self.now)).unwrap_or_default();
         match self.post(&self.mailbox(binding.agent)?, &self.mailbox(route.to)?, &draft, lineage) {
             Ok(sent) => {

@@ -7,11 +7,38 @@ use super::returns::Return;
 use crate::{
     Result,
     model::{
-        Activity, AgentId, AgentKind, BellId, Host, Kind, Mailbox, Message, MessageId, Outcome, SeatKey,
+        Activity, Agent, AgentId, AgentKind, BellId, Host, Kind, MAX_ATTEMPTS, Mailbox, Message, MessageId,
+        Outcome, SeatKey,
         talk::{Binding, TalkState},
     },
-    ops::{Access, Context, Operation},
+    ops::{
+        Access, Context, Operation,
+        send::{SendMessage, SentList},
+    },
+    store::Request,
 };
+
+/// The ordinary send. It also tells a sender to whom no return route leads.
+#[derive(Debug)]
+pub struct SendTask(pub SendMessage);
+
+impl Operation for SendTask {
+    type Output = SentList;
+    const ACCESS: Access = SendMessage::ACCESS;
+
+    fn run(self, cx: &Context<'_>) -> Result<SentList> {
+        let (mut list, sender) = (self.0.run(cx)?, cx.actor()?.id());
+        for sent in &mut list.sent {
+            let notes = sent
+                .reason
+                .take()
+                .into_iter()
+                .chain(cx.results_go_elsewhere(sender, &cx.find_agent(&sent.to.0)?)?);
+            sent.reason = notes.reduce(|first, second| format!("{first}; {second}"));
+        }
+        Ok(list)
+    }
+}
 
 /// Lists the delegates that must be followed.
 #[derive(Debug)]
@@ -179,19 +206,48 @@ impl Operation for Conclude {
             (Fate::Refused(why), _) => {
                 (Some(Outcome::Refused), Some(format!("DSH refused {}: {why}", task.id)))
             }
-            (Fate::Missing, _) => (None, None),
+            (Fate::Missing, _) if count_miss(self.agent, task.id, cx)? < MAX_ATTEMPTS.into() => (None, None),
+            (Fate::Missing, _) => {
+                let why = format!("DSH was sent {} {MAX_ATTEMPTS} times and never began it.", task.id);
+                (Some(Outcome::Refused), Some(why))
+            }
         };
         cx.conclude(&task, outcome)?;
         if let Some(trouble) = trouble {
-            let (key, kind) = (format!("task:{}", task.id), Kind::Alert);
-            cx.send_back(&mut binding, Return { key, at: cx.now, kind, text: &trouble, task: Some(&task) })?;
+            let alert = Return::new(format!("task:{}", task.id), cx.now, Kind::Alert, &trouble);
+            cx.send_back(&mut binding, Return { task: Some(&task), ..alert })?;
             binding.error = Some(trouble);
         }
         cx.tx.save_binding(&Binding { task: None, ..binding })
     }
 }
 
+/// Notes that the task has gone missing, and gives how often it has. The count must outlast the forwarder.
+fn count_miss(delegate: AgentId, task: MessageId, cx: &Context<'_>) -> Result<usize> {
+    let prefix = format!("missing:{task}:");
+    let count = cx.tx.requests_under(delegate, &prefix)?.len() + 1;
+    let request = Request { audience: String::new(), first: task, last: task };
+    cx.tx.add_request(delegate, &format!("{prefix}{count}"), &request).map(|()| count)
+}
+
 impl Context<'_> {
+    /// What to tell `sender` if `recipient` is a delegate whose results do not return to it.
+    pub(in crate::ops) fn results_go_elsewhere(
+        &self,
+        sender: AgentId,
+        recipient: &Agent,
+    ) -> Result<Option<String>> {
+        if recipient.kind != AgentKind::Delegate {
+            return Ok(None);
+        }
+        let to = match self.binding_of(recipient.id)?.route {
+            Some(route) if route.to == sender => return Ok(None),
+            Some(route) => self.tx.agent(route.to)?.handle.0,
+            None => "nobody".into(),
+        };
+        Ok(Some(format!("its questions and results go to {to}; talk_follow brings them to you")))
+    }
+
     pub(super) fn task_of(&self, binding: &Binding) -> Result<Option<Message>> {
         Ok(binding.task.map(|task| self.tx.message(task)).transpose()?.flatten())
     }

@@ -30,6 +30,7 @@ fn pausing_one_task_leaves_the_other_running() {
     lead.control("one", "paused");
     assert_eq!(dsh.await_turns(&one, 1), ["aborted"]);
     assert_eq!(home.receipt(&unsent)["state"], "cancelled");
+    lead.expect(&["A pause stopped this task"]);
     let held = lead.send("one", "after the pause");
     second.answer(Reply::text("second result"));
     lead.expect(&["second result"]);
@@ -48,6 +49,23 @@ fn pausing_one_task_leaves_the_other_running() {
     dsh.model.then(Reply::text("still followed"));
     lead.send("two", "third task");
     lead.expect(&["still followed"]);
+}
+
+#[test]
+#[ignore = "needs the real DSH"]
+fn a_pause_ends_the_wait_for_a_running_task_and_wakes_nobody() {
+    let home = home();
+    let dsh = Dsh::set_up(&home);
+    home.ok(&["talk", "create", "task", "--workspace", "app"]);
+    let turn = dsh.model.hold();
+    std::thread::scope(|scope| {
+        let waiting = scope.spawn(|| home.ok(&["talk", "send", "task", "work", "--wait", "reply"]));
+        turn.request();
+        home.ok(&["talk", "delivery-control", "task", "paused"]);
+        let reply = waiting.join().unwrap()["reply"].take();
+        assert_eq!((text(&reply["type"]), text(&reply["priority"])), ("alert", "low"));
+        assert!(text(&reply["text"]).contains("pause"), "{reply}");
+    });
 }
 
 #[test]
@@ -91,12 +109,18 @@ fn an_answer_is_checked_and_a_settled_question_is_withdrawn() {
     let conversation = lead.create("task");
     dsh.model.then(dsh::ask("db", "Which database?", &["SQLite", "Postgres"])).then(Reply::text("chosen"));
     lead.send("task", "choose");
+    let batch = eventually("the question", || lead.mcp.poll().pop());
+    let reply = json!({ "batch": batch.id, "receipt": batch.receipt, "reply": "SQLite" });
+    lead.mcp.call("acknowledge_batch", reply.clone()).assert_error("talk_answer with alias=task");
     let asked = lead.expect(&["Which database?"]).remove(0);
     let answer = |label: &str| json!({ "alias": "task", "question": question_id(&asked), "answers": [{ "id": "db", "selected": [label] }] });
     lead.mcp.call("talk_answer", answer("MySQL")).assert_error("invalid_answer");
     assert_eq!(lead.ok("talk_answer", answer("SQLite")), json!({ "answered": true, "confirmed": true }));
     lead.mcp.call("talk_answer", answer("Postgres")).assert_error("unknown_question");
     lead.expect(&["chosen"]);
+    dsh.model.then(Reply::text("a further task"));
+    lead.ok("acknowledge_batch", reply);
+    lead.expect(&["a further task"]);
 
     dsh.model.then(dsh::ask("late", "Still there?", &[]));
     let task = lead.send("task", "ask again");
