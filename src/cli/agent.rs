@@ -6,7 +6,10 @@ use super::{Shell, input};
 use crate::{
     Result,
     model::WorkStatus,
-    ops::agents::{CreateAgent, ListAgents, Profile, UnuseAgent, UpdateAgent, UseAgent, WhoAmI},
+    ops::{
+        agents::{CreateAgent, ListAgents, Profile, UpdateAgent, WhoAmI},
+        register::{UnuseAgent, UseAgent},
+    },
 };
 
 #[derive(Debug, Subcommand)]

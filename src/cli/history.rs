@@ -34,7 +34,8 @@ pub(super) struct Thread {
 
 impl Thread {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
-        shell.report(GetThread { message: self.message.parse()?, page: page(self.cursor, self.limit)? })
+        shell
+            .report(GetThread { message: self.message.parse()?, page: Page::parse(self.cursor, self.limit)? })
     }
 }
 
@@ -53,14 +54,10 @@ pub(super) struct Search {
 
 impl Search {
     pub(super) fn run(self, shell: &mut Shell) -> Result<()> {
-        let (terms, page) = (Terms::parse(&self.words.join(" "))?, page(self.cursor, self.limit)?);
+        let (terms, page) = (Terms::parse(&self.words.join(" "))?, Page::parse(self.cursor, self.limit)?);
         let found = search::Search { terms, filter: None, page }.run(&mut shell.engine, &shell.caller)?;
         shell.print(&found)
     }
-}
-
-fn page(cursor: Option<String>, limit: u32) -> Result<Page> {
-    Ok(Page { cursor: cursor.map(|id| id.parse()).transpose()?, limit })
 }
 
 #[derive(Debug, Args)]

@@ -28,6 +28,11 @@ impl Page {
         Self { cursor: None, limit }
     }
 
+    /// From a cursor as a caller gives it.
+    pub fn parse(cursor: Option<String>, limit: u32) -> Result<Self> {
+        Ok(Self { cursor: cursor.map(|id| id.parse()).transpose()?, limit })
+    }
+
     /// Where it starts, in a view that runs from the oldest on.
     pub(super) fn after(self) -> MessageId {
         self.cursor.unwrap_or_default()

@@ -19,6 +19,7 @@ pub mod ownership;
 pub mod pass;
 pub mod prune;
 pub mod receipt;
+pub mod register;
 pub mod relay;
 pub mod search;
 pub mod seat;

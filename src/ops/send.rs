@@ -1,15 +1,13 @@
 //! Storing a message.
 
-use std::time::Duration;
-
 use serde::{Deserialize, Serialize};
 
-use super::{Access, Actor, Context, Operation, receipt::WAKES_NOBODY};
+use super::{Access, Actor, Context, Operation, receipt::WAKES_NOBODY, wait::Unanswered};
 use crate::{
     Error, Result,
     model::{
-        Agent, AgentId, AgentKind, ChatId, Draft, Handle, Kind, Lane, LaneId, Lineage, Listening, Mailbox,
-        Message, MessageId, MessageState, Presence, Priority, Timestamp, Trust,
+        Agent, AgentId, AgentKind, ChatId, Draft, Handle, Kind, Lane, Lineage, Listening, Mailbox, Message,
+        MessageId, MessageState, Presence, Priority, Timestamp, Trust,
     },
     os::{bell::Topic, workspace},
     store::Request,
@@ -131,52 +129,6 @@ fn repeated(request: &Request, audience: &Audience<'_>, draft: &Draft, cx: &Cont
         messages.iter().try_for_each(|message| cx.tx.renew_wait(message.id, until))?;
     }
     Ok(SentList { sent: messages.iter().map(|message| cx.sent(message)).collect::<Result<_>>()? })
-}
-
-/// A question that a script blocks on, and that has been handed out but not answered.
-struct Unanswered {
-    question: Message,
-    /// The lane of its answer.
-    back: LaneId,
-    /// Its sender blocks on no other.
-    is_the_only_wait: bool,
-}
-
-impl Unanswered {
-    /// How long ago, and how many messages back, something may have been asked that is answered only now.
-    const LATELY: (Duration, u32) = (Duration::from_secs(3600), 50);
-
-    fn oldest(asker: AgentId, answerer: AgentId, cx: &Context<'_>) -> Result<Option<Self>> {
-        let asked = cx.tx.awaited_messages(asker, answerer, cx.now)?;
-        let is_the_only_wait = asked.len() == 1;
-        for question in asked {
-            let back = cx.tx.lane_or_new(answerer, asker)?.id;
-            if cx.tx.batch_holding(question.lane, question.id)?.is_some()
-                && cx.tx.replies(&question, back)?.is_empty()
-            {
-                return Ok(Some(Self { question, back, is_the_only_wait }));
-            }
-        }
-        Ok(None)
-    }
-
-    /// Whether a response can mean nothing else: all else that its sender wrote lately has had a reply.
-    fn is_sole(&self, cx: &Context<'_>) -> Result<bool> {
-        let (span, count) = Self::LATELY;
-        for other in cx.tx.latest_messages(self.question.lane, count)? {
-            let is_rival =
-                other.id != self.question.id && other.outcome.is_none() && cx.now < other.sent_at + span;
-            if is_rival && cx.tx.replies(&other, self.back)?.is_empty() {
-                return Ok(false);
-            }
-        }
-        Ok(self.is_the_only_wait)
-    }
-
-    fn reminder(&self) -> String {
-        let Message { id, from, .. } = &self.question;
-        format!("{from} still waits for a reply to {id}; send the answer with reply_to={id} (--reply-to)")
-    }
 }
 
 impl<'a> Audience<'a> {

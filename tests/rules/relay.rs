@@ -19,9 +19,10 @@ use yello::{
     },
     ops::{
         Access, Caller, Context, Engine, Operation,
-        agents::{CreateAgent, Profile, UseAgent},
+        agents::{CreateAgent, Profile},
         control::{Action, Steer},
         receipt::{GetReceipt, Report},
+        register::UseAgent,
         relay::{Arrival, Collect, Enrol, MakeInvite, Post, Published, Receive, Revoke, Survey},
         send::SendMessage,
         talk::{Bind, Control, Recipient},

@@ -7,7 +7,10 @@ use super::{Arguments, Call, Effect, Entry, fit, one_of, string};
 use crate::{
     Result,
     model::WorkStatus,
-    ops::agents::{self, Profile, Register, UpdateAgent},
+    ops::{
+        agents::{self, Profile, UpdateAgent},
+        register::Register,
+    },
 };
 
 pub(super) const TOOLS: &[Entry] =

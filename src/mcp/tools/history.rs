@@ -17,10 +17,6 @@ use crate::{
 pub(super) const TOOLS: &[Entry] =
     &[Entry::of::<ReadMessages>(), Entry::of::<GetThread>(), Entry::of::<GetBoard>()];
 
-fn page(cursor: Option<String>, limit: u32) -> Result<Page> {
-    Ok(Page { cursor: cursor.map(|id| id.parse()).transpose()?, limit })
-}
-
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ReadMessages {
@@ -51,7 +47,7 @@ impl Arguments for ReadMessages {
 
     async fn run(self, call: Call<'_>) -> Result<String> {
         let filter = Filter { unread: self.unread.unwrap_or_default(), from: self.from, kind: self.r#type };
-        let page = page(self.cursor, self.limit.unwrap_or(20).clamp(1, 100))?;
+        let page = Page::parse(self.cursor, self.limit.unwrap_or(20).clamp(1, 100))?;
         let history = match self.search.filter(|words| !words.trim().is_empty()) {
             None => call.perform(ReadInbox { filter, page }).await?,
             Some(words) => {
@@ -91,7 +87,7 @@ impl Arguments for GetThread {
         if let Some(offset) = self.offset.filter(|&offset| offset > 0) {
             return Ok(fit::rest_of(call.perform(GetMessage(message)).await?, offset, layout));
         }
-        let thread = history::GetThread { message, page: page(self.cursor, 100)? };
+        let thread = history::GetThread { message, page: Page::parse(self.cursor, 100)? };
         Ok(fit::history(call.perform(thread).await?, layout))
     }
 }
