@@ -130,6 +130,24 @@ fn a_one_shot_run_is_not_disturbed_and_leaves_no_agent_in_the_list() {
 
 #[test]
 #[ignore = "needs the real host"]
+fn a_name_makes_no_worker_of_a_one_shot_run_and_status_does_not_say_that_it_would() {
+    let (home, codex) = codex();
+    // Only a terminal can trust the hooks.
+    let _terminal = codex.start("api");
+    let (turn, mut exec) = (codex.model.hold(), codex.command("job"));
+    exec.args(["exec", "--skip-git-repo-check", "one shot"]).env("YELLO_AGENT", "job");
+    let _run = yello_testkit::Process::spawn(exec.stdin(std::process::Stdio::null()));
+    turn.request();
+    assert_eq!(home.receipt(&home.send("job", "hi"))["hold"], "non_interactive");
+    let thread =
+        home.ok(&["talk", "list", "--host", "codex", "--cwd", "projects/job"])["conversations"][0]["id"]
+            .take();
+    let status = home.ok(&["--session", thread.as_str().unwrap(), "delivery", "status"]).to_string();
+    assert!(status.contains("non_interactive") && !status.contains("YELLO_AGENT"), "{status}");
+}
+
+#[test]
+#[ignore = "needs the real host"]
 fn the_coordinator_does_not_keep_a_thread_loaded_that_its_terminal_has_left() {
     let (home, codex) = codex();
     // With a second terminal in the folder, the coordinator cannot tell that its own has gone.
