@@ -18,17 +18,25 @@ use crate::{
 pub struct Desk {
     engine: Arc<Mutex<Engine>>,
     home: Home,
+    /// `talk`, as it was at the start: a host asks for its tools only once.
+    talks: bool,
 }
 
 impl Desk {
     /// Shares `engine`.
-    pub fn new(engine: Engine) -> Self {
-        Self { home: engine.home().clone(), engine: Arc::new(Mutex::new(engine)) }
+    pub fn new(mut engine: Engine) -> Self {
+        let talks = engine.config().is_ok_and(|config| config.talk);
+        Self { home: engine.home().clone(), talks, engine: Arc::new(Mutex::new(engine)) }
     }
 
     /// Where its store is.
     pub fn home(&self) -> &Home {
         &self.home
+    }
+
+    /// Whether this process offers the `talk_*` tools.
+    pub fn talks(&self) -> bool {
+        self.talks
     }
 
     /// Runs one operation. Dropping the future does not undo one that has begun.

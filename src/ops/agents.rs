@@ -193,7 +193,7 @@ impl Operation for ListAgents {
         let unread = cx.tx.unread_counts()?;
         let seated: Vec<_> = cx.tx.seats()?.into_iter().filter_map(|seat| seat.agent).collect();
         let mut agents = Vec::new();
-        for agent in cx.tx.agents()? {
+        for agent in if self.all { cx.tx.agents() } else { cx.tx.current_agents() }? {
             if cx.has_gone(&agent)? {
                 continue;
             }

@@ -181,7 +181,7 @@ impl Context<'_> {
             for mut batch in
                 self.tx.unacknowledged_batches(actor.id())?.into_iter().filter(|it| it.lane == lane.id)
             {
-                (batch.receipt, batch.replay) = (Receipt::random(), true);
+                (batch.receipt, batch.replay, batch.observed) = (Receipt::random(), true, false);
                 self.tx.save_batch(&batch)?;
             }
         }

@@ -37,7 +37,7 @@ pub struct Sent {
     pub to: Handle,
     pub state: MessageState,
     pub presence: Presence,
-    /// Why it is held, has yet to reach its machine, wakes nobody, or does not end its recipient's wait.
+    /// What the sender would not expect, such as that it is held or wakes nobody.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
 }
@@ -89,13 +89,18 @@ impl Operation for SendMessage {
             (None, _) => None,
         };
         draft.reply_to = parent.as_ref().map(|parent| parent.id);
+        if let (Some(parent), [recipient]) = (&parent, recipients.as_slice()) {
+            cx.refuse_answer_by_mail(recipient.agent.id, parent)?;
+        }
 
         let mut lineage = parent.map(|parent| Lineage::after(&parent, cx.now)).unwrap_or_default();
         let mut sent = Vec::new();
         for recipient in &recipients {
             let mut stored = cx.post(&actor.mailbox, recipient, &draft, lineage)?;
             let low = (draft.priority == Priority::Low).then(|| WAKES_NOBODY.into());
-            stored.reason = stored.reason.or(unanswered.as_ref().map(Unanswered::reminder)).or(low);
+            let reason = stored.reason.or(unanswered.as_ref().map(Unanswered::reminder)).or(low);
+            let reasons = reason.into_iter().chain(cx.results_go_elsewhere(actor.id(), &recipient.agent)?);
+            stored.reason = reasons.reduce(|first, second| format!("{first}; {second}"));
             if matches!(audience, Audience::One(_)) || actor.is_pinned() {
                 actor.check_serves(stored.chat)?;
             }
@@ -153,7 +158,7 @@ impl<'a> Audience<'a> {
 
     fn members(&self, sender: &Agent, cx: &Context<'_>) -> Result<Vec<Mailbox>> {
         let is_other = |agent: &Agent| agent.id != sender.id && agent.is_open_to_all();
-        let others = || Ok::<_, Error>(cx.tx.agents()?.into_iter().filter(is_other));
+        let others = || Ok::<_, Error>(cx.tx.current_agents()?.into_iter().filter(is_other));
         match self {
             Self::One(agent) => Ok(vec![cx.mailbox_of(Agent::clone(agent))?]),
             Self::Role(role) => {

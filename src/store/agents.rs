@@ -55,6 +55,17 @@ impl Tx<'_> {
         self.rows(select!("WHERE kind <> 'builtin' ORDER BY handle COLLATE NOCASE"), [], agent)
     }
 
+    /// As [`Self::agents`], less those that ended sessions have left behind with no role and no mail.
+    pub fn current_agents(&self) -> Result<Vec<Agent>> {
+        let sql = select!(
+            "WHERE kind <> 'builtin' AND (kind <> 'temporary' OR remote IS NOT NULL OR role IS NOT NULL OR id IN (
+                 SELECT agent FROM seat UNION ALL SELECT recipient FROM lane INDEXED BY lane_waiting WHERE waiting
+                 UNION ALL SELECT recipient FROM batch INDEXED BY batch_unacknowledged WHERE acknowledged_at IS NULL))
+             ORDER BY handle COLLATE NOCASE"
+        );
+        self.rows(sql, [], agent)
+    }
+
     /// The persistent ones, and the others that have a seat, by handle. None is built in.
     pub fn persistent_or_seated_agents(&self) -> Result<Vec<Agent>> {
         let sql = select!(

@@ -147,3 +147,20 @@ fn the_person_keeps_no_workspace_from_a_watch() {
     watch.next_batch();
     assert_eq!(home.ok(&["agent", "whoami"])["agent"]["workspace"], Value::Null);
 }
+
+#[test]
+fn an_ended_sessions_agent_is_listed_and_reached_only_while_it_has_mail_or_a_role() {
+    let home = home();
+    let [_, unread, polled, worker] = ["idle", "unread", "polled", "worker"]
+        .map(|session| Session::plain(&home, session, "startup").host.handle());
+    home.send(&unread, "waits");
+    home.send(&polled, "in a batch");
+    poll(&home, &polled);
+    home.ok(&["--as", &worker, "agent", "update", "--role", "worker"]);
+    store(&home).execute("DELETE FROM seat", []).unwrap();
+
+    let mut expected = [unread, polled];
+    expected.sort_by_key(|handle| handle.to_lowercase());
+    assert_eq!(column(&home.ok(&["agent", "list"])["agents"], "handle"), expected);
+    assert_eq!(column(&home.ok(&["send", "role:worker", "hello"])["sent"], "to"), [worker]);
+}

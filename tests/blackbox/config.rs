@@ -50,7 +50,7 @@ fn a_file_in_another_encoding_is_reported_with_its_line() {
 
 #[test]
 fn a_running_session_works_through_a_bad_edit_and_its_user_is_told() {
-    let home = eager_home();
+    let home = bare_home().with_config(format!("{EAGER}talk = true"));
     let mut bob = Session::named(&home, "bob");
     bob.host.prompt("work");
     home.send("bob", "needle");
@@ -61,6 +61,7 @@ fn a_running_session_works_through_a_bad_edit_and_its_user_is_told() {
     assert_eq!(bob.mcp.next_batch().attempt, 2, "the turn's end lets the retry go");
     let found = bob.mcp.call("read_messages", json!({"search": "needle"})).data();
     assert_eq!(column(&found["messages"], "id"), ["m1"]);
+    bob.mcp.call("talk_outbox", json!({})).data();
 }
 
 #[test]

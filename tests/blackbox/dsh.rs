@@ -113,7 +113,7 @@ fn a_task_that_never_reaches_the_log_is_sent_three_times_and_then_refused() {
 }
 
 #[test]
-fn talk_send_says_where_results_go_unless_to_the_sender() {
+fn a_send_says_where_results_go_unless_to_the_sender() {
     let home = home().with_config("talk = true");
     let _dsh = FakeDsh::serve(&home, &["sound"]);
     let mut lead = Session::named(&home, "lead");
@@ -122,10 +122,12 @@ fn talk_send_says_where_results_go_unless_to_the_sender() {
         if let Some(enabled) = enabled {
             lead.mcp.call("talk_follow", json!({"alias": "sound", "enabled": enabled})).data();
         }
-        let sent = lead.mcp.call("talk_send", task.clone()).data()["sent"][0].take();
-        match reason {
-            Some(to) => assert_mentions(text(&sent["reason"]), &[to, "talk_follow"]),
-            None => assert_eq!(sent["reason"], Value::Null),
+        for tool in ["talk_send", "send_message"] {
+            let sent = lead.mcp.call(tool, task.clone()).data()["sent"][0].take();
+            match reason {
+                Some(to) => assert_mentions(text(&sent["reason"]), &[to, "talk_follow"]),
+                None => assert_eq!(sent["reason"], Value::Null),
+            }
         }
     }
 }

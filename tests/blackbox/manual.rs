@@ -214,3 +214,14 @@ fn bad_arguments_take_nothing() {
     assert_eq!(run("bob", &["--native-socket", "app.sock"]), "invalid_argument");
     assert_has(&home.ok(&["--as", "bob", "delivery", "inspect", "--chat", "c1"]), json!({"owner": null}));
 }
+
+#[test]
+fn what_the_last_owner_observed_is_only_presented_to_the_next() {
+    let home = with_mail(home());
+    let bob = Session::named(&home, "bob");
+    home.await_state("m1", "presented");
+    bob.host.prompt(&format!("Yello mail {}", text(&home.receipt("m1")["batch"])));
+    assert_eq!(home.receipt("m1")["state"], "observed");
+    Manual::start(&home, "next", &review("session-bob", "0")).mcp.next_batch();
+    assert_eq!(home.receipt("m1")["state"], "presented");
+}

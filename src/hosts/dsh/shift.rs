@@ -7,7 +7,6 @@ use tokio::sync::oneshot;
 use super::forwarder::{self, Until};
 use crate::{
     Error, Result,
-    config::Config,
     delivery::Desk,
     ops::{Caller, Engine, talk::Duties},
     os::{Home, create_private_dir, private_file, process, program},
@@ -15,7 +14,7 @@ use crate::{
 
 /// For a process that lives as long as a session: forwards when its turn comes, if `talk` is on.
 pub async fn stand_by(desk: Desk) -> Infallible {
-    if Config::load(&desk.home().config()).is_ok_and(|config| config.talk)
+    if desk.talks()
         && let Err(error) = take_over(&desk).await
     {
         tracing::warn!(code = error.code(), %error, "forwarding stopped");

@@ -13,7 +13,6 @@ use serde_json::{Value, json};
 
 use crate::{
     Error, Result,
-    config::Config,
     delivery::Desk,
     model::{render::Layout, text},
     ops::{Caller, Operation},
@@ -99,13 +98,8 @@ impl Toolbox {
     }
 
     fn entries(&self) -> impl Iterator<Item = &'static Entry> {
-        // Read only once the others have been gone through, so that their calls do not pay for it.
-        let config = self.desk.home().config();
-        let talk = std::iter::once_with(move || match Config::load(&config) {
-            Ok(Config { talk: true, .. }) => talk::TOOLS,
-            _ => &[],
-        });
-        let all = [mail::TOOLS, agents::TOOLS, history::TOOLS].into_iter().chain(talk).flatten();
+        let talk = if self.desk.talks() { talk::TOOLS } else { &[] };
+        let all = [mail::TOOLS, agents::TOOLS, history::TOOLS, talk].into_iter().flatten();
         all.filter(|entry| self.has_stream || !entry.needs_stream)
     }
 }

@@ -159,7 +159,7 @@ impl Arguments for SendTask {
 
     async fn run(self, call: Call<'_>) -> Result<String> {
         let draft = Draft { files: self.files.unwrap_or_default(), ..Draft::new(self.text.try_into()?) };
-        call.answer(talk::SendTask(SendMessage { to: self.to, draft, request_id: self.request_id })).await
+        call.answer(SendMessage { to: self.to, draft, request_id: self.request_id }).await
     }
 }
 

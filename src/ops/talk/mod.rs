@@ -7,7 +7,7 @@ mod view;
 
 pub use prompts::Prompts;
 pub use returns::Hear;
-pub use tasks::{Conclude, Duties, Duty, Fate, ForgoStops, NoteError, SendTask, TakeTask, Watch};
+pub use tasks::{Conclude, Duties, Duty, Fate, ForgoStops, NoteError, TakeTask, Watch};
 pub use view::{Bound, GetBound, OpenSessions, Outbox, Passage, Receipts};
 
 use super::{Access, Context, Operation, control::Action};

@@ -11,34 +11,9 @@ use crate::{
         Outcome, SeatKey,
         talk::{Binding, TalkState},
     },
-    ops::{
-        Access, Context, Operation,
-        send::{SendMessage, SentList},
-    },
+    ops::{Access, Context, Operation},
     store::Request,
 };
-
-/// The ordinary send. It also tells a sender to whom no return route leads.
-#[derive(Debug)]
-pub struct SendTask(pub SendMessage);
-
-impl Operation for SendTask {
-    type Output = SentList;
-    const ACCESS: Access = SendMessage::ACCESS;
-
-    fn run(self, cx: &Context<'_>) -> Result<SentList> {
-        let (mut list, sender) = (self.0.run(cx)?, cx.actor()?.id());
-        for sent in &mut list.sent {
-            let notes = sent
-                .reason
-                .take()
-                .into_iter()
-                .chain(cx.results_go_elsewhere(sender, &cx.find_agent(&sent.to.0)?)?);
-            sent.reason = notes.reduce(|first, second| format!("{first}; {second}"));
-        }
-        Ok(list)
-    }
-}
 
 /// Lists the delegates that must be followed.
 #[derive(Debug)]

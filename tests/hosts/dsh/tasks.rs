@@ -112,6 +112,8 @@ fn an_answer_is_checked_and_a_settled_question_is_withdrawn() {
     let batch = eventually("the question", || lead.mcp.poll().pop());
     let reply = json!({ "batch": batch.id, "receipt": batch.receipt, "reply": "SQLite" });
     lead.mcp.call("acknowledge_batch", reply.clone()).assert_error("talk_answer with alias=task");
+    let by_mail = json!({ "to": "task", "text": "SQLite", "reply_to": batch.messages[0].id });
+    lead.mcp.call("send_message", by_mail).assert_error("question_open");
     let asked = lead.expect(&["Which database?"]).remove(0);
     let answer = |label: &str| json!({ "alias": "task", "question": question_id(&asked), "answers": [{ "id": "db", "selected": [label] }] });
     lead.mcp.call("talk_answer", answer("MySQL")).assert_error("invalid_answer");
