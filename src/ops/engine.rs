@@ -172,6 +172,11 @@ impl Engine {
         self.transact(&Caller::TERMINAL, Access::Confirm, |_| Ok(()))
     }
 
+    /// See [`Store::empty_log`]. It follows an operation, which has opened the store.
+    pub(super) fn empty_log(&self) -> Result<()> {
+        self.store.as_ref().map_or(Ok(()), Store::empty_log)
+    }
+
     /// Calls `look` at once and after each change to `topic`, until it finds something or time is up.
     pub fn wait_for<T>(
         &mut self,

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::{Access, Caller, Context, Engine};
 use crate::{
-    Result,
+    Error, Result,
     model::{BatchId, Timestamp},
     os::bell::Topic,
     store::{Index, RequestKey},
@@ -39,7 +39,11 @@ impl Prune {
             next = step(engine, caller, |cx| cx.tx.remove_spent_requests(&after, Self::REQUESTS_A_STEP))?;
         }
         step(engine, caller, |cx| cx.remove_spent_results())?;
-        Ok(pruned)
+        match engine.empty_log() {
+            // A long reader keeps the log. New mail overwrites it in time.
+            Ok(()) | Err(Error::StoreBusy) => Ok(pruned),
+            Err(error) => Err(error),
+        }
     }
 }
 

@@ -97,6 +97,16 @@ impl Store {
         wal.sync_data().map_err(Error::SyncFailed)
     }
 
+    /// Moves the log into the file and empties it, so that it keeps no earlier version of a page.
+    pub fn empty_log(&self) -> Result<()> {
+        self.patiently(|| {
+            match self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))? {
+                true => Err(Error::StoreBusy),
+                false => Ok(()),
+            }
+        })
+    }
+
     /// Whether the file that was opened is still the one at its path.
     pub fn is_in_place(&self) -> bool {
         inode(&self.path) == Some(self.inode)

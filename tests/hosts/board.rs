@@ -1,8 +1,8 @@
 //! The live board, in a real terminal.
 
 use serde_json::json;
-use yello_testkit::Signal;
 use yello_testkit::real::Terminal;
+use yello_testkit::{Run, Signal};
 
 use crate::home;
 
@@ -29,4 +29,19 @@ fn the_live_board_follows_mail_receipts_and_deaths_and_can_send() {
     board.await_text("0 of 1 online");
     board.write("q");
     board.await_exit();
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_board_that_is_killed_gives_the_terminal_back() {
+    let home = home();
+    let mut shell = home.program("sh");
+    shell
+        .args(["-c", r#"sh -c 'echo $$ >pid; exec "$0" board --watch' "$0"; stty -a; read line"#])
+        .arg(home.binary());
+    let terminal = Terminal::start(&shell);
+    terminal.await_text("0 of 0 online");
+    assert!(home.program("sh").args(["-c", "kill $(cat pid)"]).run().status.success());
+    let screen = terminal.await_text("icanon");
+    assert!(!screen.contains("-icanon") && !screen.contains("online"), "{screen}");
 }

@@ -160,3 +160,14 @@ fn peer_text_stays_fenced_and_inert_at_any_size() {
         }
     }
 }
+
+#[test]
+fn a_thread_loses_no_word_to_emoji_that_are_wider_than_their_characters() {
+    let mut rig = Rig::new();
+    let warnings =
+        "⚠️ lint ⚠️ types ⚠️ docs ⚠️ tests are all red on the main branch today so do NOT deploy it";
+    rig.send("lead", "worker", &format!("{warnings}\n{} END", "❤️".repeat(50)), None);
+    let screen = rig.press("\n");
+    assert!(screen.contains("NOT") && screen.contains("END"), "{screen}");
+    assert_eq!(screen.matches('❤').count(), 50, "{screen}");
+}

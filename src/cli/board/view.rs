@@ -2,12 +2,13 @@
 
 use ratatui::{
     Frame,
+    buffer::CellWidth,
     layout::{Constraint, Layout, Rect},
     style::{Color, Style, Stylize},
     text::{Line, Span},
     widgets::{Block, Borders, Cell, Paragraph, Row, Table},
 };
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_segmentation::UnicodeSegmentation;
 
 use super::{
     app::{App, Focus, Prompt, Purpose, Rows, Thread},
@@ -236,8 +237,8 @@ fn draw_prompt(Prompt { purpose, text }: &Prompt, frame: &mut Frame<'_>, area: R
         Purpose::Message { to, reply_to: Some(parent) } => format!("To {to}, re {parent}: "),
     };
     let typed = printable(&text.replace('\n', "⏎"));
-    let room = usize::from(area.width).saturating_sub(label.width() + 1);
-    let end: Vec<_> = typed.chars().rev().scan(room, take_room).collect();
+    let room = usize::from(area.width).saturating_sub(usize::from(label.cell_width()) + 1);
+    let end: Vec<_> = typed.graphemes(true).rev().scan(room, take_room).collect();
     let line = Line::from(vec![label.bold(), end.into_iter().rev().collect::<String>().into()]);
     frame.set_cursor_position((area.x + line.width() as u16, area.y));
     frame.render_widget(line, area);
@@ -250,7 +251,9 @@ fn wrap(mut fence: &str, line: &str, width: u16) -> Vec<Line<'static>> {
     let (line, mut lines) = (printable(line), Vec::new());
     let mut rest = line.as_str();
     loop {
-        let mut end = rest.chars().scan(room, take_room).map(char::len_utf8).sum();
+        let mut end = rest.graphemes(true).scan(room, take_room).map(str::len).sum();
+        // One that is wider than a whole line is clipped.
+        end = rest.graphemes(true).next().map_or(end, |first| first.len().max(end));
         if end < rest.len() {
             end = rest[..end].rfind(' ').map_or(end, |space| space + 1);
         }
@@ -263,10 +266,10 @@ fn wrap(mut fence: &str, line: &str, width: u16) -> Vec<Line<'static>> {
     }
 }
 
-/// For `scan`: passes characters on until they have filled `room` cells.
-fn take_room(room: &mut usize, c: char) -> Option<char> {
-    *room = room.checked_sub(c.width().unwrap_or_default())?;
-    Some(c)
+/// For `scan`: passes graphemes on until they have filled `room` cells, measured as they will be drawn.
+fn take_room<'a>(room: &mut usize, grapheme: &'a str) -> Option<&'a str> {
+    *room = room.checked_sub(grapheme.cell_width().into())?;
+    Some(grapheme)
 }
 
 fn printable(text: &str) -> String {

@@ -18,9 +18,11 @@ use ratatui::{
 use super::{app::App, view};
 use crate::{
     Error, Result,
+    delivery::block_on,
     os::{
         Home,
         bell::{Bell, Coordinators, Topic},
+        process,
     },
 };
 
@@ -30,6 +32,7 @@ const FRAME: Duration = Duration::from_millis(50);
 enum Wake {
     Input(io::Result<Event>),
     Change,
+    Stop,
 }
 
 pub(super) fn run(app: App) -> Result<()> {
@@ -48,16 +51,25 @@ pub(super) fn run(app: App) -> Result<()> {
     shown.map_err(Error::io("use the terminal"))
 }
 
-/// Both threads end with the process.
+/// Its threads end with the process.
 fn show(mut app: App, bell: Bell, terminal: &mut DefaultTerminal) -> io::Result<()> {
     let (changes, wakes) = mpsc::sync_channel(0);
     let (inputs, home) = (changes.clone(), app.home().clone());
     thread::spawn(move || while inputs.send(Wake::Input(event::read())).is_ok() {});
+    let stops = changes.clone();
+    // Killed outright, it would leave the terminal raw.
+    thread::spawn(move || {
+        block_on(async {
+            process::stop_requested()?.await;
+            Ok(stops.send(Wake::Stop))
+        })
+    });
     thread::spawn(move || report_changes(&bell, &home, &changes));
     for wake in wakes {
         match wake {
             Wake::Input(event) => app.handle(event?),
             Wake::Change => app.refresh(),
+            Wake::Stop => break,
         }
         if app.is_done {
             break;

@@ -37,13 +37,15 @@ fn a_request_id_lasts_until_its_last_message_goes() {
 #[test]
 fn pruned_words_leave_every_file() {
     let home = team();
+    // It keeps the store open, and so its log in being.
+    let _session = Session::named(&home, "bystander");
     home.send("ann", "xyzzq");
     home.send("bob", "kept");
     acknowledge_all(&home, "ann");
     assert_eq!(ids(&home.ok(&["search", "xyzzq"])), ["m1"]);
     let holders = || {
         let holds = |path: &_| fs::read(path).is_ok_and(|bytes| bytes.windows(5).any(|it| it == b"xyzzq"));
-        tree(home.state()).into_iter().filter(holds).count()
+        tree(home.state()).into_iter().filter(|path| path.is_file()).filter(holds).count()
     };
     assert_eq!(holders(), 2);
     home.ok(&["prune", "--older-than", "0s"]);
