@@ -14,7 +14,11 @@ use crate::{
     hosts::codex::CodexPresenter,
     mcp,
     model::{Host, SessionKey},
-    ops::{Caller, Engine, ownership::Pin, seat::SeatSpec},
+    ops::{
+        Caller, Engine,
+        ownership::{Pin, Unpin},
+        seat::SeatSpec,
+    },
     os::process,
 };
 
@@ -75,9 +79,12 @@ impl Run {
                 () = stop => Ok(()),
             }
         };
-        tokio::select! {
+        let ended = tokio::select! {
             ended = deliver => ended,
             Err(error) = listener.serve(&desk, &seat.key) => Err(error),
-        }
+        };
+        // Failing that, as after a crash, the session finds out at its next slow check.
+        let _ = desk.perform(&Caller::TERMINAL, Unpin(seat.key)).await;
+        ended
     }
 }

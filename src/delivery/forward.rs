@@ -187,6 +187,7 @@ impl Remote {
         operation: O,
     ) -> Result<(O::Output, Option<Handle>)> {
         let agent = match caller {
+            Caller::Shell { session: Some(_), .. } => return Err(ruled_out("--session")),
             Caller::Shell { agent, .. } => agent.clone(),
             Caller::Seat(_) => None,
         };
@@ -218,12 +219,12 @@ impl Remote {
 
     /// Fails if there is a coordinator to go through, for an option that needs the store itself.
     pub fn rules_out(option: &str) -> Result<()> {
-        Self::configured().map_or(Ok(()), |_| {
-            Err(Error::InvalidArgument(format!(
-                "{option} does not work through {SOCKET_VARIABLE}; leave it out"
-            )))
-        })
+        Self::configured().map_or(Ok(()), |_| Err(ruled_out(option)))
     }
+}
+
+fn ruled_out(option: &str) -> Error {
+    Error::InvalidArgument(format!("{option} does not work through {SOCKET_VARIABLE}; leave it out"))
 }
 
 fn wrong_token() -> Error {

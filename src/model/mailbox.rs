@@ -38,6 +38,12 @@ impl Mailbox {
         attached.map_or(Presence::Offline, |seat| seat.state.presence(now))
     }
 
+    /// As [`Self::presence`], but offline if all that run for it serve other chats.
+    pub fn presence_in(&self, chat: ChatId, now: Timestamp) -> Presence {
+        let is_served = self.agent.remote.is_some() || self.seat_for(chat).is_some();
+        if is_served { self.presence(now) } else { Presence::Offline }
+    }
+
     /// Whether any session of the agent acts without asking its user.
     pub fn bypasses_permissions(&self) -> bool {
         self.seats.iter().any(|seat| seat.state.bypasses_permissions)

@@ -152,6 +152,21 @@ impl Operation for Pin {
     }
 }
 
+/// Ends a [`Pin`], unless the chat has been taken since. The agent's own session gets it back at once.
+#[derive(Debug)]
+pub struct Unpin(pub SeatKey);
+
+impl Operation for Unpin {
+    type Output = ();
+    const ACCESS: Access = Access::Bookkeep;
+
+    fn run(self, cx: &Context<'_>) -> Result<()> {
+        let Some(seat) = cx.tx.seat(&self.0)? else { return Ok(()) };
+        cx.tx.remove_seat(seat.id)?;
+        seat.agent.map_or(Ok(()), |agent| cx.ring_agent(agent))
+    }
+}
+
 impl Context<'_> {
     /// Takes `chat` after checking the review, and fences its last owner in the same transaction.
     ///

@@ -50,8 +50,8 @@ impl Context<'_> {
                 )
             }
         };
-        let hold = match recipient.agent.remote {
-            Some(_) => self.hold_abroad(&lane, message.id)?,
+        let hold = match &recipient.agent.remote {
+            Some(remote) => self.hold_abroad(&lane, message.id, remote)?,
             None => recipient.hold_on(&lane, message.id),
         };
         let hold = hold.filter(|&hold| match state {
@@ -142,7 +142,7 @@ impl Operation for GetReceipt {
     fn run(self, cx: &Context<'_>) -> Result<Report> {
         let message = cx.find_message(self.0)?;
         let Standing { state, hold, transit, reason, batch, recipient, lane } = cx.standing(&message)?;
-        let (presence, to) = (recipient.presence(cx.now), &message.to);
+        let (presence, to) = (recipient.presence_in(lane.chat, cx.now), &message.to);
         let reason = match (state, reason) {
             (_, Some(reason)) => Some(reason),
             (MessageState::Refused, _) if recipient.agent.remote.is_none() => {

@@ -131,7 +131,10 @@ fn repeated(request: &Request, audience: &Audience<'_>, draft: &Draft, cx: &Cont
         return Err(Error::RequestConflict(request.first));
     }
     if let Some(until) = draft.awaited_until {
-        messages.iter().try_for_each(|message| cx.tx.renew_wait(message.id, until))?;
+        for message in &messages {
+            cx.tx.renew_wait(message.id, until)?;
+            cx.renew_wait_abroad(message, until)?;
+        }
     }
     Ok(SentList { sent: messages.iter().map(|message| cx.sent(message)).collect::<Result<_>>()? })
 }
@@ -242,7 +245,7 @@ impl Context<'_> {
             chat: lane.chat,
             to: to.agent.handle.clone(),
             state: hold.map_or(MessageState::Stored, |_| MessageState::Held),
-            presence: to.presence(self.now),
+            presence: to.presence_in(lane.chat, self.now),
             reason: hold.map(|hold| hold.explain(&from.agent.handle, &to.agent.handle)),
         })
     }
@@ -272,7 +275,7 @@ impl Context<'_> {
             chat: standing.lane.chat,
             to: message.to.clone(),
             state: standing.state,
-            presence: standing.recipient.presence(self.now),
+            presence: standing.recipient.presence_in(standing.lane.chat, self.now),
             reason: standing.reason,
         })
     }

@@ -8,7 +8,7 @@ use crate::{
     model::{AgentId, LaneId, Message, MessageId, Presence},
 };
 
-/// The first reply to one of the caller's messages, if it has come.
+/// The first reply to one of the caller's messages, if it has come. Fails if none can any more.
 #[derive(Debug)]
 pub struct FindReply(pub MessageId);
 
@@ -21,7 +21,10 @@ impl Operation for FindReply {
         let lane = cx.tx.lane(question.lane)?;
         let back = cx.inbound_lane(lane.chat, cx.actor()?.id())?;
         let reply = cx.tx.replies(&question, back.id)?.into_iter().find(|reply| !back.has_looped(reply.id));
-        reply.map(|reply| cx.entry(reply, back.recipient)).transpose()
+        match reply {
+            Some(reply) => cx.entry(reply, back.recipient).map(Some),
+            None => cx.check_has_not_gone(&cx.tx.agent(lane.recipient)?).map(|()| None),
+        }
     }
 }
 

@@ -126,12 +126,12 @@ impl Tx<'_> {
     }
 
     /// The outbox after `after`: the first item, and as many more as fit in `bytes`.
-    pub fn outbox(&self, machine: MachineId, after: Seq, bytes: usize) -> Result<Vec<Vec<u8>>> {
-        let sql = "SELECT body FROM parcel WHERE tray = 'outbox' AND machine = ? AND seq > ? ORDER BY seq";
+    pub fn outbox(&self, machine: MachineId, after: Seq, through: Seq, bytes: usize) -> Result<Vec<Vec<u8>>> {
+        let sql = "SELECT body FROM parcel WHERE tray = 'outbox' AND machine = ? AND seq > ? AND seq <= ? ORDER BY seq";
         let mut size = 0;
         self.rows_while(
             sql,
-            params![machine, after],
+            params![machine, after, through],
             |row| row.get(0),
             |taken, next: &Vec<u8>| {
                 size += next.len();

@@ -5,6 +5,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use yello::{
+    model::AgentId,
+    os::bell::{Bell, Topic},
+};
+
 use crate::support::*;
 
 const RUN: [&str; 8] = ["--as", "bob", "delivery", "run", "--chat", "c1", "--via", "claude"];
@@ -224,4 +229,32 @@ fn what_the_last_owner_observed_is_only_presented_to_the_next() {
     assert_eq!(home.receipt("m1")["state"], "observed");
     Manual::start(&home, "next", &review("session-bob", "0")).mcp.next_batch();
     assert_eq!(home.receipt("m1")["state"], "presented");
+}
+
+#[test]
+fn the_agent_is_offline_for_the_chats_that_it_does_not_serve() {
+    let home = with_mail(home());
+    let run = Manual::start(&home, "first", &[]);
+    run.mcp.next_batch();
+    assert_eq!(home.receipt("m1")["presence"], "idle");
+    assert_has(
+        &home.receipt("m2"),
+        json!({"presence": "offline", "reason": "bob is offline and gets it on return"}),
+    );
+    assert_eq!(home.ok(&["--as", "carol", "send", "bob", "again"])["sent"][0]["presence"], "offline");
+    assert_eq!(run.shell(&["--session", "other", "send", "alice", "hi"]).run().code(), "invalid_argument");
+}
+
+#[test]
+fn a_clean_end_gives_the_chat_back_and_rings_its_session() {
+    let home = with_mail(home());
+    let mut run = Manual::start(&home, "first", &[]);
+    run.mcp.next_batch();
+    let bob = AgentId(
+        store(&home).query_row("SELECT id FROM agent WHERE handle = 'bob'", [], |row| row.get(0)).unwrap(),
+    );
+    let bell = Bell::for_topic(&yello::os::Home::at(home.state()), Topic::Agent(bob)).unwrap();
+    run.process.signal(Signal::TERM);
+    assert!(run.process.exit().success());
+    assert_eq!(rustix::io::read(&bell, &mut [0]), Ok(1), "a session would wait for its slow check");
 }

@@ -12,7 +12,7 @@ use rand::{Rng, SeedableRng, rngs::StdRng, seq::SliceRandom};
 use tempfile::TempDir;
 use yello::{
     model::{
-        AgentId, Batch, Chain, Draft, Handle, Hold, Host, Message, MessageId, MessageState, Presence,
+        AgentId, Batch, Chain, Draft, Handle, Hold, Host, Kind, Message, MessageId, MessageState, Presence,
         SessionKey, Timestamp, Workspace,
         relay::{Dismissal, Endpoint, Invite, Payload, PublicKey, Secret, Transit},
         talk::TalkState,
@@ -23,9 +23,10 @@ use yello::{
         control::{Action, Steer},
         receipt::{GetReceipt, Report},
         register::UseAgent,
-        relay::{Arrival, Collect, Enrol, MakeInvite, Post, Published, Receive, Revoke, Survey},
+        relay::{Arrival, Collect, Enrol, MakeInvite, Post, Published, Receive, Revoke, Standing, Survey},
         send::SendMessage,
         talk::{Bind, Control, Recipient},
+        wait::FindReply,
     },
     os::Home,
 };
@@ -72,6 +73,14 @@ impl World {
 
     fn with<T>(&mut self, machine: usize, work: impl FnOnce(&Context<'_>) -> yello::Result<T>) -> T {
         self.engines[machine].transact(&Caller::TERMINAL, Access::Bookkeep, work).unwrap()
+    }
+
+    fn copy_store(&mut self, machine: usize, from: &str, to: &str) {
+        let (clock, home) = (Arc::clone(&self.clock), self.engines[machine].home().clone());
+        // Its last connection closes, which leaves all of the store in one file.
+        self.engines[machine] =
+            Engine::new(home.clone()).with_clock(move || Timestamp(clock.load(Ordering::SeqCst)));
+        std::fs::copy(home.state().join(from), home.state().join(to)).unwrap();
     }
 
     fn pass(&self, seconds: i64) {
@@ -255,6 +264,7 @@ fn a_loop_is_held_across_machines_and_either_end_lets_it_through() {
             .perform(&Caller::agent(agent), Steer { action: Action::Resume, all: false })
             .unwrap();
         world.settle();
+        assert_eq!(world.receipt(A, looped).state, MessageState::Stored);
         assert_eq!(world.read(B, "bob")[0].chain, 1);
         world.settle();
         assert_eq!(world.receipt(A, looped).state, MessageState::Acknowledged);
@@ -282,10 +292,11 @@ fn review_is_the_word_of_the_recipients_machine_and_a_retry_there_undoes_it() {
 fn a_message_that_is_set_aside_is_refused_and_never_shown_as_acknowledged() {
     let mut world = World::new();
     let ids = ["before", "astray", "after"].map(|text| world.send(A, "ann", "bob@b", text, None));
-    let mut posts = world.publish(A);
-    let Payload::Frame(frame) = &mut posts[0].payload else { panic!("{posts:?}") };
-    frame.items[1]["letter"]["to"] = AgentId::NOTICES.0.into();
-    world.deliver(posts);
+    let store = rusqlite::Connection::open(world.engines[A].home().store()).unwrap();
+    let misaddress = "UPDATE parcel SET body = CAST(json_set(CAST(body AS TEXT), '$.letter.to', ?) AS BLOB)
+                      WHERE CAST(body AS TEXT) LIKE '%astray%'";
+    assert_eq!(store.execute(misaddress, [AgentId::NOTICES.0]), Ok(1));
+    world.settle();
     assert_eq!(world.read(B, "bob").len(), 2);
     world.settle();
 
@@ -363,4 +374,61 @@ fn a_refused_machine_that_knocks_again_is_given_the_same_reason() {
         assert!(matches!(answer.payload, Payload::Dismissal(Dismissal::NameTaken)), "{answer:?}");
         world.pass(20);
     }
+}
+
+#[test]
+fn a_restored_store_believes_no_receipt_and_says_what_to_do() {
+    // It has forgotten a message of its own, whose number it uses again, or one that it took in.
+    for (sender, from, to, further) in
+        [(B, "bob", "ann@a", 1), (B, "bob", "ann@a", 3), (A, "ann", "bob@b", 1)]
+    {
+        let mut world = World::new();
+        world.copy_store(B, "yello.db", "backup");
+        world.send(sender, from, to, "forgotten", None);
+        world.settle();
+        world.copy_store(B, "backup", "yello.db");
+
+        let lost = world.send(B, "bob", "ann@a", "new", None);
+        (1..further).for_each(|_| _ = world.send(B, "bob", "ann@a", "more", None));
+        let posts = world.publish(B);
+        world.deliver(posts);
+        world.read(A, "ann");
+        world.pass(30);
+        let posts = world.publish(A);
+        world.deliver(posts);
+
+        let receipt = world.receipt(B, lost);
+        assert_eq!((receipt.state, receipt.transit), (MessageState::Stored, Some(Transit::Stranded)));
+        assert_eq!(world.perform(B, Survey).unwrap().state, Standing::Dismissed(Dismissal::Restored));
+        assert_eq!(world.perform(A, Survey).unwrap().state, Standing::Member);
+    }
+}
+
+#[test]
+fn a_wait_can_be_renewed_across_machines_and_ends_when_the_other_has_gone() {
+    let mut world = World::new();
+    let send = |world: &mut World, machine: usize, from, to: &str, kind, request: &str| {
+        let now = Timestamp(world.clock.load(Ordering::SeqCst));
+        let awaited_until = (kind == Kind::Question).then(|| now + Duration::from_secs(5));
+        let draft = Draft { kind, awaited_until, ..Draft::new(request.to_owned().try_into().unwrap()) };
+        let send = SendMessage { to: to.into(), draft, request_id: Some(request.into()) };
+        let sent = world.engines[machine].perform(&Caller::agent(from), send).unwrap().sent[0].id;
+        world.settle();
+        sent
+    };
+    let reply =
+        |world: &mut World, question| world.engines[A].perform(&Caller::agent("ann"), FindReply(question));
+    let question = send(&mut world, A, "ann", "bob@b", Kind::Question, "ready?");
+    world.read(B, "bob");
+    world.pass(10);
+    send(&mut world, A, "ann", "bob@b", Kind::Question, "ready?");
+    send(&mut world, B, "bob", "ann@a", Kind::Response, "yes");
+    assert_eq!(reply(&mut world, question).unwrap().unwrap().message.text, "yes");
+
+    let question = send(&mut world, A, "ann", "bob@b", Kind::Question, "and now?");
+    world.read(B, "bob");
+    world.settle();
+    assert!(reply(&mut world, question).unwrap().is_none());
+    world.perform(A, Revoke("b".to_owned().try_into().unwrap()));
+    assert_eq!(reply(&mut world, question).unwrap_err().code(), "machine_gone");
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Dismissal, Frame, Listing, Remote, Seq, Transit};
+use super::{Dismissal, Frame, Listing, Remote, Seq, Tally, Transit};
 use crate::model::Timestamp;
 
 /// How often a machine that is there gets this one's directory.
@@ -34,6 +34,8 @@ pub struct Link {
     pub confirmed: Seq,
     /// The last of the other machine's items that took effect here.
     pub received: Seq,
+    confirmed_tally: Tally,
+    received_tally: Tally,
     /// When its newest frame was written, or came if that is earlier.
     pub heard_at: Option<Timestamp>,
     /// What it has yet to be told, if it is shut out.
@@ -156,6 +158,7 @@ impl Link {
             serial: self.serial,
             sent_at: now,
             received: self.received,
+            tally: self.received_tally,
             missing: self.announced > self.received,
             confirmed: self.confirmed,
             greeting: std::mem::take(&mut self.owes_greeting),
@@ -172,6 +175,15 @@ impl Link {
         }
     }
 
+    /// Whether the frame shows that this machine has forgotten what it once sent or received, as a restored
+    /// copy has. `confirms` are the items that it newly confirms, as the outbox has them.
+    pub fn has_gone_back(&self, frame: &Frame, confirms: &[Value]) -> bool {
+        let tally = || confirms.iter().fold(self.confirmed_tally, Tally::with);
+        frame.confirmed > self.received
+            || frame.received > self.offered
+            || (frame.received >= self.confirmed && frame.tally != tally())
+    }
+
     /// Takes in all of a frame but its items and directory. False if it is not the newest so far.
     pub fn handle_frame(&mut self, frame: &Frame, now: Timestamp) -> bool {
         if frame.serial <= self.heard_serial {
@@ -185,7 +197,9 @@ impl Link {
         self.heard_at = Some(frame.sent_at.min(now));
         self.announced = self.announced.max(through);
         self.owes_answer |= through > frame.confirmed;
-        self.confirmed = self.confirmed.max(frame.received);
+        if frame.received > self.confirmed {
+            (self.confirmed, self.confirmed_tally) = (frame.received, frame.tally);
+        }
         self.published = self.published.max(self.confirmed);
         // Requests that crossed the last resend must not cause another.
         if frame.missing && left(self.rewound_at, PROBE, now).is_zero() {
@@ -196,7 +210,8 @@ impl Link {
     }
 
     /// Counts the next item as having taken effect.
-    pub fn advance(&mut self) {
+    pub fn advance(&mut self, item: &Value) {
+        self.received_tally = self.received_tally.with(item);
         (self.received, self.owes_answer) = (self.received.plus(1), true);
     }
 }

@@ -117,7 +117,7 @@ words! {
 
 words! {
     /// Why a machine is shut out.
-    pub enum Dismissal { Revoked, InviteUsed, InviteExpired, NameTaken }
+    pub enum Dismissal { Revoked, InviteUsed, InviteExpired, NameTaken, Restored }
 }
 
 impl Dismissal {
@@ -131,6 +131,10 @@ impl Dismissal {
             Self::InviteExpired => "that invite has expired; make another with `yello relay invite`",
             Self::NameTaken => {
                 "another machine has that name; choose another --name, or revoke that one first"
+            }
+            Self::Restored => {
+                "this store has lost part of what it exchanged, as a restored copy has; \
+                 revoke this machine on another, and join again with a new invite"
             }
         }
     }

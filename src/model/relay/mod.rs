@@ -10,5 +10,6 @@ pub use machine::{
     PublicKey, Remote, Secret, Transit,
 };
 pub use wire::{
-    Frame, Item, Letter, Listing, Member, Name, Payload, Progress, Reference, Report, Seq, Summary, Word,
+    Frame, Item, Letter, Listing, Member, Name, Payload, Progress, Reference, Report, Seq, Summary, Tally,
+    Word,
 };

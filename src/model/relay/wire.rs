@@ -5,6 +5,7 @@ use std::{str::FromStr, time::Duration};
 
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use super::{Dismissal, MachineName, MachineState, PublicKey, Secret};
 use crate::model::{
@@ -20,6 +21,19 @@ impl Seq {
     /// The number `count` items later.
     pub fn plus(self, count: usize) -> Self {
         Self(self.0.saturating_add_unsigned(count as u64))
+    }
+}
+
+/// A digest of all a link's items up to some number. Numbers alone would let a store that was restored from
+/// a backup take the confirmation of an item that it has forgotten for that of a new one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally(u64);
+
+impl Tally {
+    /// With the next item counted in.
+    pub fn with(self, item: &Value) -> Self {
+        let digest = Sha256::new_with_prefix(self.0.to_be_bytes()).chain_update(item.to_string()).finalize();
+        Self(u64::from_be_bytes(std::array::from_fn(|at| digest[at])))
     }
 }
 
@@ -47,6 +61,8 @@ pub struct Frame {
     pub sent_at: Timestamp,
     /// The sender has every item up to this one on disk.
     pub received: Seq,
+    /// Of those items.
+    pub tally: Tally,
     /// It knows of a later one that it lacks.
     pub missing: bool,
     /// It knows that its own items up to this one have arrived.
@@ -73,6 +89,8 @@ pub enum Item {
         from: AgentId,
         to: AgentId,
     },
+    /// The sender of my letter of this number blocks for a reply again, for this long.
+    Wait(Seq, Duration),
     /// The machines that I know. Only the founder is believed about who is in; anyone, about who is out.
     Roster(Vec<Member>),
     /// Stands in for a letter that was cancelled before it left.

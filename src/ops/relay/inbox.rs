@@ -6,7 +6,7 @@ use crate::{
     Result,
     model::{
         MachineId,
-        relay::{Frame, Item, Machine, MachineState, Payload, Phase, PublicKey, Seq},
+        relay::{Dismissal, Frame, Item, Machine, MachineState, Payload, Phase, PublicKey, Seq},
     },
     ops::{Access, Context, Operation},
     os::bell::Topic,
@@ -78,10 +78,6 @@ impl Context<'_> {
             (Some(from), _) if !from.is_member() => {
                 return Ok(Some(format!("an envelope from {} ({})", from.name, from.state)));
             }
-            (Some(from), Payload::Frame(frame)) if frame.received > from.link.offered => {
-                let cause = "if this store is a restored copy, leave the relay and join again";
-                return Ok(Some(format!("{} confirms more than was sent to it; {cause}", from.name)));
-            }
             (Some(from), Payload::Frame(frame)) => self.handle_frame(from, frame)?,
             (Some(from), Payload::Farewell) => self.handle_farewell(from)?,
             (Some(_), Payload::Dismissal(why)) => self.handle_dismissal(why)?,
@@ -90,6 +86,11 @@ impl Context<'_> {
     }
 
     fn handle_frame(&self, mut from: Machine, frame: Frame) -> Result<()> {
+        // Its numbers then mean other items than here, so no receipt could be believed.
+        let confirms = self.outbox(&from, from.link.confirmed, frame.received, usize::MAX)?;
+        if from.link.has_gone_back(&frame, &confirms) {
+            return self.handle_dismissal(Dismissal::Restored);
+        }
         if from.link.handle_frame(&frame, self.now) {
             self.tx.save_machine(&from)?;
             self.tx.discard_parcels(Tray::Outbox, from.id, from.link.confirmed)?;
@@ -117,7 +118,7 @@ impl Context<'_> {
 
     /// Lets the machine's next item take effect, and returns the machine as it then is.
     fn handle_item(&self, mut from: Machine, item: Value) -> Result<Machine> {
-        from.link.advance();
+        from.link.advance(&item);
         self.tx.save_machine(&from)?;
         let seq = from.link.received;
         // The parser's own words are not kept, since they may quote a message.
@@ -131,6 +132,7 @@ impl Context<'_> {
             Ok(Item::Release { from: sender, to }) => {
                 self.handle_release(&from, sender, to).map(|()| None)?
             }
+            Ok(Item::Wait(seq, span)) => self.handle_wait(&from, seq, span).map(|()| None)?,
             Ok(Item::Roster(roster)) => self.handle_roster(&from, roster).map(|()| None)?,
             Ok(Item::Blank) => None,
         };

@@ -1,9 +1,11 @@
 //! Messages leaving for another machine, and coming from one.
 
+use std::time::Duration;
+
 use crate::{
     Error, Result,
     model::{
-        Agent, AgentId, Draft, Lane, Lineage, Message, MessageId, Outcome, Timestamp,
+        Agent, AgentId, Draft, Handle, Lane, Lineage, Message, MessageId, Outcome, Timestamp,
         relay::{Item, Letter, Machine, Name, Reference, Remote, Seq},
         text,
     },
@@ -16,19 +18,7 @@ impl Context<'_> {
     pub(in crate::ops) fn send_abroad(&self, message: &Message, lane: &Lane, to: &Remote) -> Result<()> {
         let mut machine = self.tx.machine(to.machine)?;
         if !machine.is_member() {
-            let (to, name) = (&message.to, &machine.name);
-            let (cause, then) = if self.members()?.iter().any(|member| member.name == *name) {
-                (
-                    format!("{to} was on an earlier {name}, which has left the relay"),
-                    "use send_message to an agent in list_agents",
-                )
-            } else {
-                (
-                    format!("{to} is on {name}, which shares no relay with this machine any more"),
-                    "see `yello relay status`",
-                )
-            };
-            return Err(Error::other("machine_gone", format!("{cause}; {then}")));
+            return Err(self.gone(&message.to, &machine)?);
         }
         if !message.files.is_empty() {
             return Err(Error::InvalidAttachment(format!(
@@ -55,6 +45,46 @@ impl Context<'_> {
         self.tx.add_crossing(message.id, lane.id, machine.id, Reference::Mine(seq))
     }
 
+    /// Fails if `agent` is on a machine that has left this one's relay.
+    pub(in crate::ops) fn check_has_not_gone(&self, agent: &Agent) -> Result<()> {
+        match agent.remote.map(|remote| self.tx.machine(remote.machine)).transpose()? {
+            Some(machine) if !machine.is_member() => Err(self.gone(&agent.handle, &machine)?),
+            _ => Ok(()),
+        }
+    }
+
+    fn gone(&self, to: &Handle, Machine { name, key, .. }: &Machine) -> Result<Error> {
+        let why = match self.members()?.into_iter().find(|member| member.name == *name) {
+            Some(same) if same.key == *key => {
+                format!("{name} has not listed {to} since this machine joined again; wait until it is online")
+            }
+            Some(_) => format!(
+                "{to} was on an earlier {name}, which has left the relay; use send_message to an agent in list_agents"
+            ),
+            None => format!(
+                "{to} is on {name}, which shares no relay with this machine any more; see `yello relay status`"
+            ),
+        };
+        Ok(Error::other("machine_gone", why))
+    }
+
+    /// If the message went to another machine, tells that one that its sender blocks for a reply again.
+    pub(in crate::ops) fn renew_wait_abroad(&self, message: &Message, until: Timestamp) -> Result<()> {
+        let Some(to) = self.tx.agent(self.tx.lane(message.lane)?.recipient)?.remote else { return Ok(()) };
+        let mut machine = self.tx.machine(to.machine)?;
+        match self.tx.reference_to(message.id, machine.id)? {
+            Some(Reference::Mine(seq)) if machine.is_member() => {
+                self.dispatch(&mut machine, &Item::Wait(seq, self.now.until(until))).map(drop)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn handle_wait(&self, machine: &Machine, letter: Seq, span: Duration) -> Result<()> {
+        let message = self.tx.crossed(machine.id, Reference::Yours(letter))?;
+        message.map_or(Ok(()), |message| self.tx.renew_wait(message, self.now + span))
+    }
+
     /// Takes a message back out of the outbox, unless it may have left.
     pub(in crate::ops) fn recall(&self, message: MessageId, to: &Remote) -> Result<()> {
         let machine = self.tx.machine(to.machine)?;
@@ -63,7 +93,7 @@ impl Context<'_> {
                 self.tx.put_parcel(Tray::Outbox, machine.id, seq, text::json(&Item::Blank).as_bytes())
             }
             _ => {
-                let why = "it has left this machine; send a message that withdraws it";
+                let why = "it may have left this machine; send a message that withdraws it";
                 Err(Error::NotCancellable { message, why })
             }
         }

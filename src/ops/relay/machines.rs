@@ -138,6 +138,8 @@ impl Context<'_> {
     fn report_stranded(&self, machine: &Machine) -> Result<()> {
         let agents = self.tx.agents()?.into_iter();
         for agent in agents.filter(|agent| agent.remote.as_ref().is_some_and(|it| it.machine == machine.id)) {
+            // A script may wait for the reply to what was acknowledged.
+            self.tx.lanes_to(agent.id)?.iter().for_each(|lane| self.announce(Topic::Agent(lane.sender)));
             for pending in self.pending(agent.id)? {
                 let (count, to) = (pending.waiting_messages(), &agent.handle);
                 let text = format!(

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 use crate::{
     Error, Result,
     model::{
         Timestamp,
-        relay::{Listing, Machine, Membership, Payload, Phase, PublicKey, Shipment},
+        relay::{Listing, Machine, Membership, Payload, Phase, PublicKey, Seq, Shipment},
     },
     ops::{Access, Context, Operation},
     os::bell::Topic,
@@ -114,11 +116,23 @@ impl Operation for Collect {
 impl Context<'_> {
     /// The next frame for `machine`, with as much of its outbox as fits.
     pub(super) fn frame(&self, machine: &mut Machine, directory: Option<Vec<Listing>>) -> Result<Post> {
-        let items = self.tx.outbox(machine.id, machine.link.published, FRAME_BYTES)?;
-        let items = items.iter().map(|item| serde_json::from_slice(item).unwrap_or_default()).collect();
+        let items = self.outbox(machine, machine.link.published, machine.link.queued, FRAME_BYTES)?;
         let payload = Payload::Frame(machine.link.frame(items, directory, self.now));
         self.tx.save_machine(machine)?;
         Ok(Post { to: machine.key, payload })
+    }
+
+    /// The items for `machine` after one number and up to another, as far as they fit in `bytes`.
+    pub(super) fn outbox(
+        &self,
+        machine: &Machine,
+        after: Seq,
+        through: Seq,
+        bytes: usize,
+    ) -> Result<Vec<Value>> {
+        let items =
+            if after < through { self.tx.outbox(machine.id, after, through, bytes)? } else { Vec::new() };
+        Ok(items.iter().map(|item| serde_json::from_slice(item).unwrap_or_default()).collect())
     }
 
     fn knock(&self, knock: Post) -> Result<Collected> {
