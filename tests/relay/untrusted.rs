@@ -26,7 +26,7 @@ fn inject(server: &Nats, to: PublicKey, envelope: &[u8]) {
 fn frame(after: i64, items: Value) -> Payload {
     let frame = json!({
         "serial": 0, "sent_at": "2030-01-01T00:00:00Z", "received": 0, "missing": false, "confirmed": 0,
-        "tally": 0, "greeting": false, "after": after, "items": items, "directory": null,
+        "heard": 0, "tally": 0, "greeting": false, "after": after, "items": items, "directory": null,
     });
     serde_json::from_value(json!({ "frame": frame })).unwrap()
 }

@@ -19,7 +19,7 @@ use super::{Shell, Show, inherited_sessions, input};
 use crate::{
     Error, Result,
     delivery::block_on,
-    model::relay::{Endpoint, Invite, MachineName, Membership, Phase, Secret},
+    model::relay::{Dismissal, Endpoint, Invite, MachineName, Membership, Phase, Secret},
     ops::{
         Access, Caller, Engine,
         relay::{Enrol, GetMembership, HasJoined, Leave, Left, MakeInvite, NewInvite, Revoke},
@@ -256,9 +256,11 @@ fn membership(shell: &mut Shell) -> Result<Option<Membership>> {
 }
 
 fn leave(shell: &mut Shell, force: bool) -> Result<()> {
+    // Others know of any other dismissal, having made it.
+    let is_unknown = matches!(shell.perform(GetMembership), Err(Error::RelayDismissed(Dismissal::Restored)));
     let membership = membership(shell)?.filter(|it| it.phase == Phase::Member);
     let announced = block_on(async {
-        let Some(own) = membership else { return shell.perform(Leave { force: true }).map(|_| true) };
+        let Some(own) = membership else { return shell.perform(Leave { force: true }).map(|_| !is_unknown) };
         let reach = async {
             let server = Server::connect(&own.endpoint, own.founder).await?;
             Ok::<_, Error>((server.stream(own.replicas).await?, server))

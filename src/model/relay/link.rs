@@ -148,7 +148,7 @@ impl Link {
 
     /// The next frame. `items` are those that follow [`Self::published`].
     pub fn frame(&mut self, items: Vec<Value>, directory: Option<Vec<Listing>>, now: Timestamp) -> Frame {
-        self.serial += 1;
+        self.serial = self.serial.saturating_add(1);
         self.offered = self.offered.max(self.published.plus(items.len()));
         (self.spoke_at, self.owes_answer) = (Some(now), false);
         if directory.is_some() {
@@ -156,6 +156,7 @@ impl Link {
         }
         Frame {
             serial: self.serial,
+            heard: self.heard_serial,
             sent_at: now,
             received: self.received,
             tally: self.received_tally,
@@ -189,9 +190,10 @@ impl Link {
         if frame.serial <= self.heard_serial {
             return false;
         }
-        if frame.greeting || !self.is_active(now) {
+        if frame.greeting || !self.is_active(now) || frame.heard > self.serial {
             self.pulse_soon();
         }
+        self.serial = self.serial.max(frame.heard);
         let Shipment(_, through) = Shipment::of(frame);
         (self.heard_serial, self.active_at) = (frame.serial, Some(now));
         self.heard_at = Some(frame.sent_at.min(now));

@@ -134,7 +134,7 @@ impl Dismissal {
             }
             Self::Restored => {
                 "this store has lost part of what it exchanged, as a restored copy has; \
-                 revoke this machine on another, and join again with a new invite"
+                 revoke this machine on another and join again or, if it is the founder, found a new relay"
             }
         }
     }

@@ -58,6 +58,8 @@ pub enum Payload {
 pub struct Frame {
     /// Grows with each frame, so that an old one cannot pass for news.
     pub serial: u64,
+    /// The highest of the recipient's that it has heard, which a restored copy must get past.
+    pub heard: u64,
     pub sent_at: Timestamp,
     /// The sender has every item up to this one on disk.
     pub received: Seq,
