@@ -117,11 +117,11 @@ fn answer(shell: Shell, hook: impl FnOnce(&mut Engine) -> Result<Answer>) -> Res
     let mut engine = shell.engine.with_patience(hook::PATIENCE);
     // A turn whose end went unrecorded would keep every retry waiting.
     let bad_config = engine.forgo_bad_config();
-    let answer = match (hook(&mut engine), bad_config) {
-        (Ok(answer), None) => answer,
-        (Ok(answer), Some(error)) => answer.and_tell_user(Some(format_args!("{error} [{}]", error.code()))),
-        (Err(error), _) => Answer::default().and_tell_user(Some(format_args!("{error} [{}]", error.code()))),
+    let (answer, trouble) = match hook(&mut engine) {
+        Ok(answer) => (answer, bad_config),
+        Err(error) => (Answer::default(), Some(error)),
     };
+    let answer = answer.and_tell_user(trouble.map(|error| format!("{error} [{}]", error.code())));
     // Closing the store is only for its last user to do, and a hook runs beside its session's coordinator.
     std::mem::forget(engine);
     if answer == Answer::default() { Ok(()) } else { output::print(&text::json(&answer)) }

@@ -73,10 +73,9 @@ impl Answer {
 
     /// Also tells the user something, if there is anything.
     pub fn and_tell_user(self, message: Option<impl ToString>) -> Self {
-        Self {
-            system_message: message.map(|message| format!("Yello: {}", text::inert(&message.to_string()))),
-            ..self
-        }
+        let line = message.map(|message| format!("Yello: {}", text::inert(&message.to_string())));
+        let lines = self.system_message.into_iter().chain(line);
+        Self { system_message: lines.reduce(|told, next| format!("{told}\n{next}")), ..self }
     }
 
     fn decision(permission_decision: &'static str, permission_decision_reason: &'static str) -> Self {

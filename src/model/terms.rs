@@ -56,8 +56,11 @@ fn folded(text: &str) -> Cow<'_, str> {
     if text.is_ascii() && !text.contains('\x1b') {
         return text.into();
     }
+    // Any other control character parts words, and ends a code that was cut off.
+    let pieces = text.split(|c: char| c.is_control() && !matches!(c, '\x1b' | '\x07'));
+    let plain = pieces.flat_map(|piece| anstream::adapter::strip_str(piece).chain([" "]));
     // A symbol is no part of the word that it touches, even one that is then spelt out, as ™ is.
-    let plain = anstream::adapter::strip_str(text).flat_map(str::chars).flat_map(|c| {
+    let plain = plain.flat_map(str::chars).flat_map(|c| {
         let margin = (!c.is_ascii() && !c.is_alphanumeric() && !is_combining_mark(c)).then_some(' ');
         margin.into_iter().chain([c]).chain(margin)
     });

@@ -138,7 +138,7 @@ impl Operation for Poll {
         hand_out(Poller::Command, cx, |mail, batch| {
             batch.owed_page = None;
             bytes += mail.messages.iter().map(|message| message.text.len()).sum::<usize>();
-            if bytes < MAX_BYTES { Room::More } else { Room::Full }
+            Some(if bytes < MAX_BYTES { Room::More } else { Room::Full })
         })
     }
 }
@@ -168,13 +168,10 @@ impl Operation for PollText {
         let polled = hand_out(Poller::Model, cx, |mail, batch| {
             let rendered = layout.present(mail, cx.now);
             // It is whole in the next poll, which is cheaper than its pages.
-            let Some(rest) = left.checked_sub(layout.measure(&rendered.text) + 1) else {
-                return Room::Lacking;
-            };
+            left = left.checked_sub(layout.measure(&rendered.text) + 1)?;
             batch.owed_page = if rendered.shortened { batch.owed_page.or(Some(1)) } else { None };
-            left = rest;
             texts.push(rendered.text);
-            if left > WORTHWHILE && !rendered.shortened { Room::More } else { Room::Full }
+            Some(if left > WORTHWHILE && !rendered.shortened { Room::More } else { Room::Full })
         })?;
         if let more @ 1.. = polled.more {
             texts.push(format!(
@@ -186,20 +183,26 @@ impl Operation for PollText {
     }
 }
 
-/// What is left after a batch was offered.
+impl Actor {
+    /// Whether its model's poll would bring mail that is not in review.
+    pub fn has_mail_to_poll(&self, cx: &Context<'_>) -> Result<bool> {
+        let mut pending = cx.with_backlogs(self.id(), cx.tx.open_batches(self.id())?)?.into_iter();
+        Ok(pending.any(|it| self.serves(it.lane.chat) && it.fetchable(&self.mailbox, Poller::Model).0 > 0))
+    }
+}
+
+/// What is left after a batch was taken.
 #[derive(PartialEq)]
 enum Room {
     More,
     Full,
-    /// The batch itself was not taken.
-    Lacking,
 }
 
-/// Gives `take` the actor's batches, most urgent chat first, cutting new ones only while it has room.
+/// Gives `take` the actor's batches, most urgent chat first, until it declines one or is full.
 fn hand_out(
     poller: Poller,
     cx: &Context<'_>,
-    mut take: impl FnMut(&Mail, &mut Batch) -> Room,
+    mut take: impl FnMut(&Mail, &mut Batch) -> Option<Room>,
 ) -> Result<Polled> {
     let mut actor = cx.actor()?;
     cx.report_reviews(&actor.mailbox)?;
@@ -210,10 +213,11 @@ fn hand_out(
             holds.push((Hold::Permission, sender, session));
             continue;
         }
-        let fetchable = if actor.serves(it.lane.chat) { it.fetchable(&actor.mailbox, poller) } else { 0 };
-        if fetchable < it.waiting_messages() {
-            holds.extend(it.hold(&actor.mailbox).map(|(hold, _)| (hold, sender, actor.id())));
-        }
+        let (fetchable, hold) = match actor.serves(it.lane.chat) {
+            true => it.fetchable(&actor.mailbox, poller),
+            false => (0, actor.mailbox.hold(&it.lane)),
+        };
+        holds.extend(hold.map(|hold| (hold, sender, actor.id())));
         queues.push((fetchable, it));
     }
     queues.sort_by_key(|(_, it)| {
@@ -221,34 +225,37 @@ fn hand_out(
     });
 
     let mut more = queues.iter().map(|(fetchable, _)| fetchable).sum();
-    let (mut mails, mut taken, mut unseen) = (Vec::new(), 0, Vec::new());
+    let (mut mails, mut unseen) = (Vec::new(), Vec::new());
+    let mut offer = |mut batch: Batch, mail: Mail| {
+        let owed = batch.owed_page;
+        let Some(room) = take(&mail, &mut batch) else { return Ok(None) };
+        if batch.owed_page != owed {
+            cx.tx.save_batch(&batch)?;
+        }
+        Ok(Some((batch.size, mail, room)))
+    };
     'lanes: for (mut fetchable, Pending { mut lane, batches }) in queues {
         let mut batches = batches.into_iter();
         while fetchable > 0 {
-            let (mut batch, mail) = match batches.next() {
-                Some(batch) => cx.mail(&lane, &batch).map(|mail| (batch, mail))?,
-                None => {
-                    let Some(cut) = cx.cut_batch(&mut lane)? else { break };
-                    unseen.push(mails.len());
-                    cut
-                }
+            let taken = match batches.next() {
+                Some(batch) => cx.mail(&lane, &batch).and_then(|mail| offer(batch, mail))?,
+                // Mail that is not taken stays in no batch, so it can still be cancelled or held.
+                None => cx
+                    .tx
+                    .tentatively(|| {
+                        cx.cut_batch(&mut lane)?.map_or(Ok(None), |(batch, mail)| offer(batch, mail))
+                    })?
+                    .inspect(|_| unseen.push(mails.len())),
             };
-            let owed = batch.owed_page;
-            let room = take(&mail, &mut batch);
-            if batch.owed_page != owed {
-                cx.tx.save_batch(&batch)?;
-            }
+            let Some((size, mail, room)) = taken else { break 'lanes };
+            (fetchable, more) = (fetchable - size, more - size);
             mails.push(mail);
-            if room != Room::Lacking {
-                (fetchable, more, taken) = (fetchable - batch.size, more - batch.size, taken + 1);
-            }
-            if room != Room::More {
+            if room == Room::Full {
                 break 'lanes;
             }
         }
     }
     cx.continue_chain(&mut actor.mailbox.agent, unseen.iter().flat_map(|&at| &mails[at].messages))?;
-    mails.truncate(taken);
     let held = holds.into_iter().min().map(|(hold, sender, recipient)| {
         Ok::<_, Error>(hold.explain(&cx.tx.agent(sender)?.handle, &cx.tx.agent(recipient)?.handle))
     });

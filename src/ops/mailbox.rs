@@ -36,15 +36,14 @@ impl Pending {
         self.batches.iter().map(|batch| batch.size).sum::<u32>() + self.lane.waiting()
     }
 
-    /// How many of its messages polling would bring.
-    pub fn fetchable(&self, recipient: &Mailbox, poller: Poller) -> u32 {
-        match recipient.hold(&self.lane) {
-            Some(Hold::Permission) => 0,
-            Some(hold) if hold.is_chosen() && poller == Poller::Model => {
-                self.waiting_messages() - self.lane.waiting()
-            }
-            _ => self.waiting_messages() - self.lane.looped,
-        }
+    /// How many of its messages polling would bring, and what would keep back the rest, if there are more.
+    pub fn fetchable(&self, recipient: &Mailbox, poller: Poller) -> (u32, Option<Hold>) {
+        let (hold, kept) = match recipient.hold(&self.lane) {
+            Some(Hold::Permission) => (Hold::Permission, self.waiting_messages()),
+            Some(hold) if hold.is_chosen() && poller == Poller::Model => (hold, self.lane.waiting()),
+            _ => (Hold::Loop, self.lane.looped),
+        };
+        (self.waiting_messages() - kept, (kept > 0).then_some(hold))
     }
 
     /// What keeps any of it back, and how many messages that is.

@@ -1,10 +1,9 @@
 //! A running session's own choice of agent.
 
 use super::{
-    Access, Actor, Context, Operation,
+    Access, Context, Operation,
     actor::{Place, pinned},
     agents::{OneAgent, Profile, UpdateAgent, is_former, taken},
-    mailbox::Poller,
 };
 use crate::{
     Error, Result,
@@ -77,7 +76,10 @@ impl Operation for Register {
             }
             if let Some(own) = own {
                 cx.if_free(other, own.seat.as_ref())?;
-                own.check_leaves_no_mail(cx)?;
+                // Nobody could acknowledge it afterwards, and the order to register is often in it.
+                if own.has_mail_to_poll(cx)? {
+                    return Err(Error::MailWaiting);
+                }
             }
         }
         let mut exists = existing.is_some();
@@ -89,17 +91,6 @@ impl Operation for Register {
             UseAgent(handle.0).run(cx)?;
         }
         UpdateAgent(Profile { name: Some(self.name), ..self.profile }).run(cx)
-    }
-}
-
-impl Actor {
-    /// Nobody could acknowledge that mail afterwards, and the order to register is often in it.
-    fn check_leaves_no_mail(&self, cx: &Context<'_>) -> Result<()> {
-        let mut pending = cx.with_backlogs(self.id(), cx.tx.open_batches(self.id())?)?.into_iter();
-        match pending.any(|it| self.serves(it.lane.chat) && it.fetchable(&self.mailbox, Poller::Model) > 0) {
-            true => Err(Error::MailWaiting),
-            false => Ok(()),
-        }
     }
 }
 

@@ -159,6 +159,16 @@ impl<'a> Tx<'a> {
         self.run("COMMIT", []).map(drop)
     }
 
+    /// Keeps what `work` writes only if it gives something.
+    pub fn tentatively<T>(&self, work: impl FnOnce() -> Result<Option<T>>) -> Result<Option<T>> {
+        self.run("SAVEPOINT tentative", [])?;
+        let done = work()?;
+        if done.is_none() {
+            self.run("ROLLBACK TO tentative", [])?;
+        }
+        self.run("RELEASE tentative", []).map(|_| done)
+    }
+
     /// What SQLite's check of the file finds wrong, if anything.
     pub fn damage(&self) -> Result<Option<String>> {
         Ok(self.value::<String>("PRAGMA quick_check(1)", [])?.filter(|verdict| verdict != "ok"))

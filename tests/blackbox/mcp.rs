@@ -223,3 +223,15 @@ fn a_sender_is_told_why_mail_for_a_polling_client_waits() {
     let low = home.ok(&["send", "bob", "by the way", "--priority", "low"]);
     assert_mentions(text(&low["sent"][0]["reason"]), &["low priority"]);
 }
+
+#[test]
+fn mail_that_a_poll_has_no_room_for_can_still_be_cancelled() {
+    let home = home();
+    let mut bob = Session::named(&home, "bob");
+    bob.host.interrupt();
+    home.send("bob", &"a".repeat(25_000));
+    let carol = Session::named(&home, "carol");
+    carol.host.ok(&["send", "bob", &"b".repeat(25_000)]);
+    assert_eq!(bob.mcp.poll().len(), 1);
+    assert_eq!(carol.host.ok(&["cancel", "m2"])["state"], "cancelled");
+}

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use super::{UNAVAILABLE, coordinator::Placement, notice::NOTICE};
 use crate::{
     Error, Result,
+    config::Config,
     hosts::hook::{self, Answer},
     model::{Path, Seat, SessionKey},
     ops::{
@@ -73,8 +74,9 @@ pub fn prompt_check(engine: &mut Engine) -> Result<Answer> {
         let events = began(seat.state.path == Some(Path::CodexAppServer));
         cx.record(&mut seat, events)?;
         let Some(agent) = seat.agent else { return Ok(Some(Answer::default())) };
-        let must_poll =
-            typed && seat.state.path.is_some_and(Path::always_starts_a_turn) && waiting(cx)?.0 > 0;
+        let must_poll = typed
+            && seat.state.path.is_some_and(Path::always_starts_a_turn)
+            && cx.actor()?.has_mail_to_poll(cx)?;
         let guard = cx.guard_warnings(&cx.mailbox(agent)?)?.into_iter().next();
         let answer = Answer::context(EVENT, must_poll.then(|| NOTICE.to_owned()));
         Ok(Some(answer.and_tell_user(guard.map(|warning| warning.message))))
@@ -101,6 +103,8 @@ fn start(
     events: Vec<TurnEvent>,
     hook: &'static str,
 ) -> Result<Answer> {
+    // A hook goes on without its settings, but a coordinator would not, and each prompt would add another.
+    Config::load(&engine.home().config())?;
     let (caller, start) =
         (Caller::Seat(placement.key()), placement.start(opening, &placement.surroundings()));
     let started = engine.transact(&caller, Access::Bookkeep, |cx| {
@@ -130,7 +134,8 @@ fn greet(hook: &'static str, path: Option<Path>, refusal: Option<Error>, cx: &Co
         }
         actor => actor?,
     };
-    let (waiting, in_review) = waiting(cx)?;
+    let status = cx.status(&actor, None)?;
+    let [waiting, in_review] = [status.waiting_batches, status.needs_review].map(Option::unwrap_or_default);
     let mut text = format!("Yello: you are {}. Batches waiting: {waiting}.", actor.mailbox.agent.handle);
     if path == Some(Path::Poll) {
         text += " Mail cannot be pushed here: call mcp__yello__poll for it.";
@@ -142,12 +147,6 @@ fn greet(hook: &'static str, path: Option<Path>, refusal: Option<Error>, cx: &Co
     let warnings =
         refusal.iter().map(Error::to_string).chain(unreachable.then(|| format!("{advice} [{code}]")));
     Ok(Answer::context(hook, Some(text)).and_tell_user(warnings.reduce(|all, next| format!("{all}. {next}"))))
-}
-
-/// The caller's unacknowledged batches, and those of them that are in review.
-fn waiting(cx: &Context<'_>) -> Result<(u32, u32)> {
-    let status = cx.status(&cx.actor()?, None)?;
-    Ok((status.waiting_batches.unwrap_or_default(), status.needs_review.unwrap_or_default()))
 }
 
 /// The thread's seat, if a coordinator serves it.

@@ -53,6 +53,7 @@ fn spelling_variants_match_and_different_words_do_not() {
     let home = team();
     for (text, same, different) in [
         ("\x1b[1;31merror\x1b[0m: no\nmore\x1b[1mFAILED", "error no morefailed", "31merror"),
+        ("one.rs\x1ftwo.rs é \x1b]8;;cut\nbeyond", "two beyond", "rstwo"),
         ("Ελλάδα ΟΔΟΣ ещё Łódź", "ελλαδα οδός еще lodz", "ελλα"),
         ("\u{1112}\u{1161}\u{11ab} か\u{3099} ＡＢＣ１２３", "한 が abc123", "か"),
         ("Node™ at 20°C ✔\u{fe0f}", "node 20 ✔", "nodetm"),
