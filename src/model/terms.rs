@@ -59,12 +59,22 @@ fn folded(text: &str) -> Cow<'_, str> {
     // Any other control character parts words, and ends a code that was cut off.
     let pieces = text.split(|c: char| c.is_control() && !matches!(c, '\x1b' | '\x07'));
     let plain = pieces.flat_map(|piece| anstream::adapter::strip_str(piece).chain([" "]));
-    // A symbol is no part of the word that it touches, even one that is then spelt out, as ™ is.
-    let plain = plain.flat_map(str::chars).flat_map(|c| {
-        let margin = (!c.is_ascii() && !c.is_alphanumeric() && !is_combining_mark(c)).then_some(' ');
-        margin.into_iter().chain([c]).chain(margin)
-    });
-    plain.nfkd().filter_map(unaccented).nfc().collect()
+    let mut folded = String::with_capacity(text.len());
+    for word in plain.flat_map(|piece| piece.split_inclusive(' ')) {
+        // These have one spelling, and normalizing is slow.
+        if word.chars().all(|c| c.is_ascii() || matches!(c, '\u{4e00}'..='\u{9fff}')) {
+            folded.push_str(word);
+        } else {
+            folded.extend(word.chars().flat_map(set_apart).nfkd().filter_map(unaccented).nfc());
+        }
+    }
+    folded.into()
+}
+
+/// A symbol is no part of the word that it touches, even one that is then spelt out, as ™ is.
+fn set_apart(c: char) -> impl Iterator<Item = char> {
+    let margin = (!c.is_ascii() && !c.is_alphanumeric() && !is_combining_mark(c)).then_some(' ');
+    margin.into_iter().chain([c]).chain(margin)
 }
 
 /// Leaves the marks of scripts such as Hindi and Thai, in which they are letters.
