@@ -32,7 +32,7 @@ impl Terms {
     }
 }
 
-/// `text`, [`folded`], with spaces around each character of a script that puts none between words. A word of
+/// `text`, folded, with spaces around each character of a script that puts none between words. A word of
 /// any length in such a script can then be found, as a phrase of its characters.
 pub fn spaced(text: &str) -> String {
     let mut spaced = String::with_capacity(text.len());
