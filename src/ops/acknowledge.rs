@@ -81,7 +81,8 @@ fn reply(text: Body, batch: &Batch, actor: &Actor, cx: &Context<'_>) -> Result<S
     {
         return cx.sent(earlier);
     }
-    cx.refuse_answer_by_mail(batch.sender, &parent)?;
+    let to = cx.mailbox(batch.sender)?;
+    cx.refuse_answer_by_mail(&to.agent, &parent)?;
     let draft = Draft { kind: Kind::Response, reply_to: Some(parent.id), ..Draft::new(text) };
-    cx.post(&actor.mailbox, &cx.mailbox(batch.sender)?, &draft, Lineage::after(&parent, cx.now))
+    cx.post(&actor.mailbox, &to, &draft, Lineage::after(&parent, cx.now))
 }

@@ -90,7 +90,7 @@ impl Operation for SendMessage {
         };
         draft.reply_to = parent.as_ref().map(|parent| parent.id);
         if let (Some(parent), [recipient]) = (&parent, recipients.as_slice()) {
-            cx.refuse_answer_by_mail(recipient.agent.id, parent)?;
+            cx.refuse_answer_by_mail(&recipient.agent, parent)?;
         }
 
         let mut lineage = parent.map(|parent| Lineage::after(&parent, cx.now)).unwrap_or_default();

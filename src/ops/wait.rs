@@ -21,10 +21,12 @@ impl Operation for FindReply {
         let lane = cx.tx.lane(question.lane)?;
         let back = cx.inbound_lane(lane.chat, cx.actor()?.id())?;
         let reply = cx.tx.replies(&question, back.id)?.into_iter().find(|reply| !back.has_looped(reply.id));
-        match reply {
-            Some(reply) => cx.entry(reply, back.recipient).map(Some),
-            None => cx.check_has_not_gone(&cx.tx.agent(lane.recipient)?).map(|()| None),
+        if reply.is_none()
+            && let Some(remote) = cx.tx.agent(lane.recipient)?.remote
+        {
+            cx.machine_of(&question.to, &remote)?;
         }
+        reply.map(|reply| cx.entry(reply, back.recipient)).transpose()
     }
 }
 

@@ -62,7 +62,18 @@ impl Tx<'_> {
         self.values(sql, params![lane.id, lane.batched_through])
     }
 
-    /// The sender's request ids that start with `prefix`, for messages not yet handed to their recipient.
+    /// The sender's request ids that start with `prefix`, each with its first message.
+    pub fn requests_under(&self, sender: AgentId, prefix: &str) -> Result<Vec<(String, MessageId)>> {
+        let sql =
+            "SELECT id, first FROM request WHERE sender = ?1 AND id >= ?2 AND id < ?2 || char(0x10ffff)";
+        self.rows(sql, params![sender, prefix], |row| row.try_into())
+    }
+
+    pub fn remove_request(&self, sender: AgentId, id: &str) -> Result<()> {
+        self.run("DELETE FROM request WHERE sender = ? AND id = ?", params![sender, id]).map(drop)
+    }
+
+    /// As [`Self::requests_under`], for messages not yet handed to their recipient.
     pub fn unsent_requests(&self, sender: AgentId, prefix: &str) -> Result<Vec<(String, MessageId)>> {
         let sql = "SELECT request.id, m.id FROM request CROSS JOIN message m ON m.id = request.first
                    CROSS JOIN lane ON lane.id = m.lane

@@ -10,7 +10,6 @@ mod bindings;
 mod history;
 mod index;
 mod lanes;
-mod marks;
 mod messages;
 mod migrate;
 mod prune;

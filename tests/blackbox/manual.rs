@@ -35,7 +35,7 @@ impl Manual {
             let line = stderr.next();
             line.strip_prefix(name).unwrap_or_else(|| panic!("expected {name} in {line}")).to_owned()
         });
-        let mut mcp = Mcp::over(process.stdin.take().unwrap(), process.stdout.take().unwrap());
+        let mut mcp = Mcp::of(&mut process);
         mcp.initialize();
         Self { process, stderr, mcp, socket, token, home: home.clone() }
     }

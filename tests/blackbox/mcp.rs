@@ -212,7 +212,7 @@ fn a_sender_is_told_why_mail_for_a_polling_client_waits() {
     let home = home();
     assert_eq!(home.run(&["--session", "other", "mcp"]).status.code(), Some(2));
     let mut server = Process::piped(&mut home.command(&["mcp", "--as", "bob"]));
-    let mut bob = Mcp::over(server.stdin.take().unwrap(), server.stdout.take().unwrap());
+    let mut bob = Mcp::of(&mut server);
     bob.initialize();
     until("bob to be ready", || home.ok(&["--session", "mcp:bob", "delivery", "status"])["state"] == "ready");
     let reason = || text(&home.receipt("m1")["reason"]).to_owned();

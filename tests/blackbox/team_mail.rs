@@ -13,7 +13,7 @@ fn in_folder(home: &Home, folder: &str, environment: &[(&str, &str)]) -> Session
 
 fn mcp_client(home: &Home, name: &str) -> (Process, Mcp) {
     let mut process = Process::piped(&mut home.command(&["mcp", "--as", name]));
-    let mut mcp = Mcp::over(process.stdin.take().unwrap(), process.stdout.take().unwrap());
+    let mut mcp = Mcp::of(&mut process);
     mcp.initialize();
     (process, mcp)
 }
@@ -171,7 +171,7 @@ fn a_client_that_inherits_a_taken_name_still_serves_and_its_list_fits_the_host()
         home.ok(&["agent", "create", &format!("worker{index}"), "--summary", &"x".repeat(1000)]);
     }
     let mut process = Process::piped(home.command(&["mcp"]).env("YELLO_AGENT", "backend"));
-    let mut client = Mcp::over(process.stdin.take().unwrap(), process.stdout.take().unwrap());
+    let mut client = Mcp::of(&mut process);
     client.initialize();
     let list = client.call("list_agents", json!({}));
     assert!(list.text().len() <= 9_000);

@@ -227,7 +227,7 @@ fn serve(mut shell: Shell, on_demand: bool) -> Result<()> {
         env::set_current_dir("/").map_err(Error::io("leave the working directory"))?;
     }
     shell.engine = Engine::new(home.clone());
-    if membership(&mut shell)?.is_none() {
+    if if_any(shell.perform(GetMembership))?.is_none() {
         relay_lock::disable(&home);
         // Asked again, since a machine that has joined meanwhile must not be left without a relay.
         shell.perform(GetMembership)?;
@@ -248,17 +248,18 @@ fn serve(mut shell: Shell, on_demand: bool) -> Result<()> {
 }
 
 /// None if there is none, or it has been ended.
-fn membership(shell: &mut Shell) -> Result<Option<Membership>> {
-    match shell.perform(GetMembership) {
+fn if_any(found: Result<Membership>) -> Result<Option<Membership>> {
+    match found {
         Err(Error::RelayNotJoined | Error::RelayDismissed(_)) => Ok(None),
         found => found.map(Some),
     }
 }
 
 fn leave(shell: &mut Shell, force: bool) -> Result<()> {
+    let found = shell.perform(GetMembership);
     // Others know of any other dismissal, having made it.
-    let is_unknown = matches!(shell.perform(GetMembership), Err(Error::RelayDismissed(Dismissal::Restored)));
-    let membership = membership(shell)?.filter(|it| it.phase == Phase::Member);
+    let is_unknown = matches!(found, Err(Error::RelayDismissed(Dismissal::Restored)));
+    let membership = if_any(found)?.filter(|it| it.phase == Phase::Member);
     let announced = block_on(async {
         let Some(own) = membership else { return shell.perform(Leave { force: true }).map(|_| !is_unknown) };
         let reach = async {

@@ -16,10 +16,7 @@ use crate::{
 impl Context<'_> {
     /// Copies a message that has just been stored for an agent elsewhere to the outbox.
     pub(in crate::ops) fn send_abroad(&self, message: &Message, lane: &Lane, to: &Remote) -> Result<()> {
-        let mut machine = self.tx.machine(to.machine)?;
-        if !machine.is_member() {
-            return Err(self.gone(&message.to, &machine)?);
-        }
+        let mut machine = self.machine_of(&message.to, to)?;
         if !message.files.is_empty() {
             return Err(Error::InvalidAttachment(format!(
                 "{} is on another machine, where these paths mean nothing; send the text, or push the files \
@@ -45,15 +42,13 @@ impl Context<'_> {
         self.tx.add_crossing(message.id, lane.id, machine.id, Reference::Mine(seq))
     }
 
-    /// Fails if `agent` is on a machine that has left this one's relay.
-    pub(in crate::ops) fn check_has_not_gone(&self, agent: &Agent) -> Result<()> {
-        match agent.remote.map(|remote| self.tx.machine(remote.machine)).transpose()? {
-            Some(machine) if !machine.is_member() => Err(self.gone(&agent.handle, &machine)?),
-            _ => Ok(()),
+    /// The machine that `to` is on. Fails if that has left this one's relay.
+    pub(in crate::ops) fn machine_of(&self, to: &Handle, remote: &Remote) -> Result<Machine> {
+        let machine = self.tx.machine(remote.machine)?;
+        if machine.is_member() {
+            return Ok(machine);
         }
-    }
-
-    fn gone(&self, to: &Handle, Machine { name, key, .. }: &Machine) -> Result<Error> {
+        let Machine { name, key, .. } = &machine;
         let why = match self.members()?.into_iter().find(|member| member.name == *name) {
             Some(same) if same.key == *key => {
                 format!("{name} has not listed {to} since this machine joined again; wait until it is online")
@@ -65,7 +60,7 @@ impl Context<'_> {
                 "{to} is on {name}, which shares no relay with this machine any more; see `yello relay status`"
             ),
         };
-        Ok(Error::other("machine_gone", why))
+        Err(Error::other("machine_gone", why))
     }
 
     /// If the message went to another machine, tells that one that its sender blocks for a reply again.

@@ -1,7 +1,7 @@
 //! Receipts between machines: reporting the batches cut here, and mirroring those cut elsewhere.
 
 use crate::{
-    Error, Result,
+    Result,
     model::{
         Batch, Handle, Hold, Lane, LaneId, MAX_ATTEMPTS, Message, MessageId, MessageState,
         relay::{Item, Machine, Progress, Reference, Remote, Report, Seq, Transit},
@@ -137,11 +137,12 @@ impl Context<'_> {
         to: &Remote,
     ) -> Result<Option<Hold>> {
         let heard = self.tx.lane_report(lane.id)?;
+        let mut looped = lane.has_looped(message);
         // Once it is there, that machine's word counts, since its person may have let it through.
-        let has_arrived = |seq| Ok::<_, Error>(seq <= self.tx.machine(to.machine)?.link.confirmed);
-        let looped_here = lane.has_looped(message)
-            && !matches!(self.tx.reference_to(message, to.machine)?, Some(Reference::Mine(seq)) if has_arrived(seq)?);
-        let looped = looped_here || heard.looped_from.is_some_and(|first| message >= first);
+        if looped && let Some(Reference::Mine(seq)) = self.tx.reference_to(message, to.machine)? {
+            looped = self.tx.machine(to.machine)?.link.transit(seq) != Transit::Arrived;
+        }
+        looped |= heard.looped_from.is_some_and(|first| message >= first);
         Ok(heard.hold.or(looped.then_some(Hold::Loop)))
     }
 

@@ -5,7 +5,7 @@ use super::returns::Return;
 use crate::{
     Error, Result,
     model::{
-        AgentId, Host, Kind, Message, Outcome,
+        Agent, AgentId, AgentKind, Kind, Message, Outcome,
         talk::{Approval, Prompt},
     },
     ops::{Access, Context, Operation},
@@ -65,11 +65,11 @@ impl Operation for Prompts {
 impl Context<'_> {
     /// Fails if a reply to `parent` would follow a delegate's open question. It would be a new task, queued
     /// behind the turn that waits for the answer.
-    pub(in crate::ops) fn refuse_answer_by_mail(&self, sender: AgentId, parent: &Message) -> Result<()> {
-        if self.tx.binding(sender)?.is_none_or(|binding| binding.host != Host::Dsh) {
+    pub(in crate::ops) fn refuse_answer_by_mail(&self, to: &Agent, parent: &Message) -> Result<()> {
+        if to.kind != AgentKind::Delegate {
             return Ok(());
         }
-        for (_, id) in self.tx.requests_under(sender, PREFIX)? {
+        for (_, id) in self.tx.requests_under(to.id, PREFIX)? {
             let is_before =
                 |it: &Message| it.kind == Kind::Question && it.lane == parent.lane && it.id <= parent.id;
             if let Some(Message { from, .. }) = self.tx.message(id)?.filter(is_before) {

@@ -31,7 +31,7 @@ impl Session {
     #[track_caller]
     fn start(home: &Home, agent: &str) -> Self {
         let mut server = Process::piped(&mut home.command(&["mcp", "--as", agent]));
-        let mut mcp = Mcp::over(server.stdin.take().unwrap(), server.stdout.take().unwrap());
+        let mut mcp = Mcp::of(&mut server);
         mcp.initialize();
         Self { mcp, _server: server }
     }

@@ -39,7 +39,7 @@ fn ask_and_wait(page: &mut Page, claude: &Claude) {
     let server = &settings["mcpServers"]["yello"];
     let arguments = server["args"].as_array().unwrap().iter().filter_map(Value::as_str);
     let mut server = Process::piped(claude.program(server["command"].as_str().unwrap()).args(arguments));
-    let mut reviewer = Mcp::over(server.stdin.take().unwrap(), server.stdout.take().unwrap());
+    let mut reviewer = Mcp::of(&mut server);
     reviewer.initialize();
 
     let git = |args: &str| claude.home.program("git").args(args.split(' ')).run().stdout;

@@ -1,6 +1,7 @@
 //! An MCP client that speaks literal JSON lines.
 
 use std::io::{Read, Write};
+use std::process::Child;
 use std::thread;
 
 use serde_json::{Value, json};
@@ -30,6 +31,11 @@ impl Mcp {
             })
         });
         Self { input: Box::new(input), last_id: 0, responses, notifications }
+    }
+
+    /// As [`Self::over`], for a server whose stdin and stdout are piped.
+    pub fn of(server: &mut Child) -> Self {
+        Self::over(server.stdin.take().unwrap(), server.stdout.take().unwrap())
     }
 
     /// Completes the handshake, and gives the server's answer.
